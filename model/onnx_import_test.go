@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/samber/lo"
+
 	"sulcus/model/internal/onnxfile"
 )
 
@@ -36,7 +38,7 @@ func foreign(side int, nodes ...onnxfile.Node) []byte {
 		file.Constants = append(file.Constants, t)
 	}
 	slices.SortFunc(file.Constants, func(a, b *onnxfile.Tensor) int { return strings.Compare(a.Name, b.Name) })
-	return must(file.Write("test"))
+	return lo.Must(file.Write("test"))
 }
 
 // refusals are files by a part of their error.
@@ -71,7 +73,7 @@ func refusals() map[string][]byte {
 		"numbers in all layers' outputs": foreign(4096, append(chain, step("y = Relu j", nil))...),
 		"multiply-adds":                  foreign(4096, step("y = MaxPool x", attributes{"kernel_shape": int64s(2000, 2000)})),
 		"filling a small tensor":         foreign(8, step("c = ConstantOfShape big", nil), step("y = Add x c", nil)),
-		"the limit is 268435456":         must(declared.Write("test")),
+		"the limit is 268435456":         lo.Must(declared.Write("test")),
 	}
 }
 
@@ -90,7 +92,7 @@ func TestOpenSize(t *testing.T) {
 		t.Errorf("got %v, want ErrOpenSize", err)
 	}
 	for side, want := range map[int][]int{onnxfile.Open: {2, 9, 5}, 8: {2, 8, 8}} {
-		if got := chw(must(DecodeAt(foreign(side, nodes...), 9, 5)).Graph.Shape(Input)); !slices.Equal(got, want) {
+		if got := chw(lo.Must(DecodeAt(foreign(side, nodes...), 9, 5)).Graph.Shape(Input)); !slices.Equal(got, want) {
 			t.Errorf("a file of side %d has the input %v, want %v", side, got, want)
 		}
 	}

@@ -12,16 +12,11 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/samber/lo"
+
 	"sulcus/kernels"
 	"sulcus/model/internal/onnxfile"
 )
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
 
 func wantError(t *testing.T, err error, parts ...string) {
 	t.Helper()
@@ -52,7 +47,7 @@ func everyOperator() *Model {
 		if in == nil {
 			in = []Value{g.Output}
 		}
-		return must(g.Add(Node{Name: name, Op: op, In: in}))
+		return lo.Must(g.Add(Node{Name: name, Op: op, In: in}))
 	}
 	window := kernels.Window{H: 3, W: 2, StrideH: 1, StrideW: 2, Top: 2, Right: 1}
 	grouped := add("grouped", kernels.Conv{Window: window, Filters: 4, Groups: 2})
@@ -81,21 +76,21 @@ func everyOperator() *Model {
 func TestRoundTripKeepsEveryBit(t *testing.T) {
 	models := map[string]*Model{"every operator": everyOperator()}
 	for _, arch := range Architectures {
-		models[arch] = scramble(must(Build(Design{Arch: arch, Dropout: 0.25}, []string{"a", "b", "c"}, 1)))
+		models[arch] = scramble(lo.Must(Build(Design{Arch: arch, Dropout: 0.25}, []string{"a", "b", "c"}, 1)))
 	}
 	for name := range activations {
-		models[name] = must(Build(Design{Arch: "cnn5", Depth: 1, Size: 8, Activation: name}, []string{"a", "b"}, 1))
+		models[name] = lo.Must(Build(Design{Arch: "cnn5", Depth: 1, Size: 8, Activation: name}, []string{"a", "b"}, 1))
 	}
 	for name, m := range models {
 		t.Run(name, func(t *testing.T) {
-			data := must(m.Encode())
+			data := lo.Must(m.Encode())
 			kept := bytes.Clone(data)
-			back := must(Decode(data))
+			back := lo.Must(Decode(data))
 			clear(data)
 			if !reflect.DeepEqual(back, m) {
 				t.Error("the model changed")
 			}
-			if !bytes.Equal(must(back.Encode()), kept) {
+			if !bytes.Equal(lo.Must(back.Encode()), kept) {
 				t.Error("the file changed")
 			}
 		})
@@ -103,7 +98,7 @@ func TestRoundTripKeepsEveryBit(t *testing.T) {
 }
 
 func TestEveryTruncationIsRefused(t *testing.T) {
-	data := must(everyOperator().Encode())
+	data := lo.Must(everyOperator().Encode())
 	for n := range data {
 		if _, err := Decode(data[:n]); !errors.Is(err, onnxfile.ErrMalformed) {
 			t.Fatalf("%d of %d bytes gave %v", n, len(data), err)
@@ -112,16 +107,16 @@ func TestEveryTruncationIsRefused(t *testing.T) {
 }
 
 func TestMetadata(t *testing.T) {
-	file := must(onnxfile.Read(must(everyOperator().Encode()), nil))
+	file := lo.Must(onnxfile.Read(lo.Must(everyOperator().Encode()), nil))
 	if got, want := file.Properties["classes"], `["a","\"é\" \u003cb\u003e"]`; got != want {
 		t.Errorf("classes are %s, want %s", got, want)
 	}
 	with := func(properties map[string]string) (*Model, error) {
-		file := must(exportGraph(everyOperator().Graph))
+		file := lo.Must(exportGraph(everyOperator().Graph))
 		file.Properties = properties
-		return Decode(must(file.Write("test")))
+		return Decode(lo.Must(file.Write("test")))
 	}
-	if m := must(with(nil)); m.Classes != nil {
+	if m := lo.Must(with(nil)); m.Classes != nil {
 		t.Errorf("a foreign file has the classes %q", m.Classes)
 	}
 	for text, want := range map[string]string{
@@ -166,7 +161,7 @@ func TestExternalWeightsStayInTheFolder(t *testing.T) {
 		t.Fatal(err)
 	}
 	read := weightsIn(folder)
-	if got := must(read("weights", 6, 4)); string(got) != "6789" {
+	if got := lo.Must(read("weights", 6, 4)); string(got) != "6789" {
 		t.Errorf("read %q", got)
 	}
 	_, err := read("weights", 7, 4)
@@ -178,7 +173,7 @@ func TestExternalWeightsStayInTheFolder(t *testing.T) {
 }
 
 func FuzzDecode(f *testing.F) {
-	f.Add(must(everyOperator().Encode()))
+	f.Add(lo.Must(everyOperator().Encode()))
 	for _, data := range refusals() {
 		f.Add(data)
 	}
@@ -187,7 +182,7 @@ func FuzzDecode(f *testing.F) {
 		if err != nil {
 			return
 		}
-		if _, err := Decode(must(m.Encode())); err != nil {
+		if _, err := Decode(lo.Must(m.Encode())); err != nil {
 			t.Errorf("what was read and written cannot be read again: %v", err)
 		}
 	})
@@ -199,10 +194,10 @@ func FuzzImport(f *testing.F) {
 		Softmax Add Sub Mul Div Concat Gather Resize Pad Identity Cast CastLike Flatten Reshape Squeeze Unsqueeze Constant Shape Slice
 		Expand ConstantOfShape Transpose`)
 	keys := strings.Fields("axis axes group keepdims to start end pads strides kernel_shape transB size value_ints")
-	data := must(everyOperator().Encode())
+	data := lo.Must(everyOperator().Encode())
 	f.Add([]byte{0, 0, 0, 0, 5, 1, 2, 3, 9, 2, 1, 1})
 	f.Fuzz(func(_ *testing.T, edits []byte) {
-		file := must(onnxfile.Read(data, nil))
+		file := lo.Must(onnxfile.Read(data, nil))
 		for ; len(edits) >= 4; edits = edits[4:] {
 			at := int(edits[0]) % len(file.Nodes)
 			node, a, b := &file.Nodes[at], int(edits[2]), int(edits[3])
@@ -226,16 +221,16 @@ func FuzzImport(f *testing.F) {
 			}
 		}
 		if g, err := importGraph(file, 0, 0); err == nil {
-			must(Decode(must((&Model{Graph: g}).Encode())))
+			lo.Must(Decode(lo.Must((&Model{Graph: g}).Encode())))
 		}
 	})
 }
 
 func BenchmarkDecode(b *testing.B) {
-	data := must(must(Build(Design{Arch: "locator"}, []string{"a", "b", "c", "d"}, 1)).Encode())
+	data := lo.Must(lo.Must(Build(Design{Arch: "locator"}, []string{"a", "b", "c", "d"}, 1)).Encode())
 	b.SetBytes(int64(len(data)))
 	b.ReportAllocs()
 	for b.Loop() {
-		must(Decode(data))
+		lo.Must(Decode(data))
 	}
 }

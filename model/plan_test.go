@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/samber/lo"
+
 	"sulcus/kernels"
 	"sulcus/kernels/cpu"
 	"sulcus/kernels/kerneltest"
@@ -14,13 +16,6 @@ import (
 )
 
 var threeClasses = []string{"a", "b", "c"}
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
 
 func noise(n int, seed uint64) []float32 {
 	random, values := rand.New(rand.NewPCG(seed, 1)), make([]float32, n)
@@ -40,7 +35,7 @@ func contents(b kernels.Buffer) []float32 {
 func branching() *model.Graph {
 	g, random := model.NewGraph(6, 6, 2), rand.New(rand.NewPCG(3, 4))
 	add := func(op kernels.Op, in ...model.Value) model.Value {
-		v := must(g.Add(model.Node{Op: op, In: in}))
+		v := lo.Must(g.Add(model.Node{Op: op, In: in}))
 		g.Nodes[v].Initialise(random)
 		for _, param := range g.Nodes[v].Params {
 			for i := range param {
@@ -68,7 +63,7 @@ func TestFusingAndFoldingChangeNoResult(t *testing.T) {
 		if arch == "c2" {
 			design.Size = 227
 		}
-		graphs[arch] = must(model.Build(design, threeClasses, 1)).Graph
+		graphs[arch] = lo.Must(model.Build(design, threeClasses, 1)).Graph
 	}
 	for name, g := range graphs {
 		t.Run(name, func(t *testing.T) {
@@ -78,7 +73,7 @@ func TestFusingAndFoldingChangeNoResult(t *testing.T) {
 			}
 			run := func(backend kernels.Backend, outputs ...model.Value) []float32 {
 				defer backend.Close()
-				plan := must(model.Compile(g, backend, model.PlanOptions{Batch: 2, Outputs: outputs}))
+				plan := lo.Must(model.Compile(g, backend, model.PlanOptions{Batch: 2, Outputs: outputs}))
 				in := plan.Tensor(model.Input)
 				in.Data.Write(noise(in.Len(), 1))
 				plan.Forward()
@@ -93,9 +88,9 @@ func TestFusingAndFoldingChangeNoResult(t *testing.T) {
 
 func TestGradientsSumOverBranches(t *testing.T) {
 	g, backend := branching(), reference.New()
-	weights := must(model.Upload(g, backend, true))
-	step := must(backend.Alloc(kernels.RowLen[kernels.Step]()))
-	plan := must(model.Compile(g, backend, model.PlanOptions{Batch: 3, Roots: []model.Value{g.Output}, Weights: weights, Step: step}))
+	weights := lo.Must(model.Upload(g, backend, true))
+	step := lo.Must(backend.Alloc(kernels.RowLen[kernels.Step]()))
+	plan := lo.Must(model.Compile(g, backend, model.PlanOptions{Batch: 3, Roots: []model.Value{g.Output}, Weights: weights, Step: step}))
 	in, out := plan.Tensor(model.Input), plan.Tensor(g.Output)
 	in.Data.Write(noise(in.Len(), 1))
 	seed := noise(out.Len(), 2)
@@ -134,7 +129,7 @@ func TestFrozenLayersLeaveTheLearnedPart(t *testing.T) {
 
 func TestArchitecturesHaveTheirPublishedCost(t *testing.T) {
 	for arch, want := range map[string]int{"cnn5": 39, "locator": 166} {
-		if _, got := must(model.Build(model.Design{Arch: arch}, threeClasses, 1)).Graph.Cost(); (got+500_000)/1_000_000 != want {
+		if _, got := lo.Must(model.Build(model.Design{Arch: arch}, threeClasses, 1)).Graph.Cost(); (got+500_000)/1_000_000 != want {
 			t.Errorf("%s takes %d multiply-adds, not %d million", arch, got, want)
 		}
 	}

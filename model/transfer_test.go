@@ -5,6 +5,8 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/samber/lo"
+
 	"sulcus/kernels"
 )
 
@@ -20,11 +22,11 @@ func layerNames(g *Graph, keep func(Node) bool) (names []string) {
 func hasParams(node Node) bool { return len(node.Params) > 0 }
 
 func TestRetargetKeepsKnownClasses(t *testing.T) {
-	old := scramble(must(Build(Design{Arch: "locator", Size: 32, Filters: 2}, []string{"a", "b", "c"}, 1)))
+	old := scramble(lo.Must(Build(Design{Arch: "locator", Size: 32, Filters: 2}, []string{"a", "b", "c"}, 1)))
 	old.Abstention, old.Card.Name = &Abstention{Temperature: 2}, "old"
 	before := old.Graph.Clone()
 
-	same := must(old.Retarget(Transfer{}, old.Classes, 2))
+	same := lo.Must(old.Retarget(Transfer{}, old.Classes, 2))
 	if !reflect.DeepEqual(same.Graph, old.Graph) {
 		t.Error("the same classes gave another graph")
 	}
@@ -36,7 +38,7 @@ func TestRetargetKeepsKnownClasses(t *testing.T) {
 		t.Error("the copy shares its weights")
 	}
 
-	m := must(old.Retarget(Transfer{Size: 56}, []string{"c", "new"}, 2))
+	m := lo.Must(old.Retarget(Transfer{Size: 56}, []string{"c", "new"}, 2))
 	if got, want := m.Graph.Shape(m.Graph.Where), (kernels.Shape{N: 1, H: 7, W: 7, C: 1}); got != want {
 		t.Errorf("Where is %v, want %v", got, want)
 	}
@@ -51,7 +53,7 @@ func TestRetargetKeepsKnownClasses(t *testing.T) {
 }
 
 func TestRetargetHeads(t *testing.T) {
-	old := must(Build(Design{Arch: "cnn5", Size: 8, Depth: 1, Filters: 2, DenseLayers: 3, Dropout: 0.1}, []string{"a", "b"}, 1))
+	old := lo.Must(Build(Design{Arch: "cnn5", Size: 8, Depth: 1, Filters: 2, DenseLayers: 3, Dropout: 0.1}, []string{"a", "b"}, 1))
 	for name, c := range map[string]struct {
 		Transfer
 		layers  []string
@@ -62,7 +64,7 @@ func TestRetargetHeads(t *testing.T) {
 		"papers' head": {Transfer{Dense: 5, Dropout: 0.5}, []string{"conv1", "dense", "logits"}, []float32{0.5}},
 		"another size": {Transfer{Size: 12}, []string{"conv1", "logits"}, nil},
 	} {
-		g := must(old.Retarget(c.Transfer, []string{"x", "y", "z"}, 1)).Graph
+		g := lo.Must(old.Retarget(c.Transfer, []string{"x", "y", "z"}, 1)).Graph
 		var rates []float32
 		for _, node := range g.Nodes {
 			if op, ok := node.Op.(kernels.Dropout); ok {
@@ -79,8 +81,8 @@ func TestRetargetHeads(t *testing.T) {
 
 func TestRetargetForeignFeatures(t *testing.T) {
 	g := NewGraph(8, 8, 3)
-	must(g.Add(Node{Name: "logits", Op: kernels.Conv{Window: kernels.Same(3), Filters: 6, Groups: 1}, In: []Value{Input}}))
-	m := must((&Model{Graph: g}).Retarget(Transfer{Size: 5}, []string{"a", "b"}, 1))
+	lo.Must(g.Add(Node{Name: "logits", Op: kernels.Conv{Window: kernels.Same(3), Filters: 6, Groups: 1}, In: []Value{Input}}))
+	m := lo.Must((&Model{Graph: g}).Retarget(Transfer{Size: 5}, []string{"a", "b"}, 1))
 	if want := (Preprocess{Width: 5, Height: 5, Scaling: ImageNet}); !reflect.DeepEqual(m.Preprocess, want) {
 		t.Errorf("the preprocessing is %+v, want %+v", m.Preprocess, want)
 	}
@@ -90,12 +92,12 @@ func TestRetargetForeignFeatures(t *testing.T) {
 }
 
 func TestFreeze(t *testing.T) {
-	old := must(Build(Design{Arch: "locator", Size: 16, Filters: 1}, []string{"a", "b"}, 1))
+	old := lo.Must(Build(Design{Arch: "locator", Size: 16, Filters: 1}, []string{"a", "b"}, 1))
 	all := layerNames(old.Graph, hasParams)
 	for upTo, want := range map[string][]string{
 		"": nil, "0": nil, "1": all[:2], "conv1": all[:2], "2": all[:4], "pool2": all[:4], FreezeAll: all[:len(all)-1],
 	} {
-		g := must(old.Retarget(Transfer{Freeze: upTo}, old.Classes, 1)).Graph
+		g := lo.Must(old.Retarget(Transfer{Freeze: upTo}, old.Classes, 1)).Graph
 		if got := layerNames(g, func(n Node) bool { return n.Frozen }); !slices.Equal(got, want) {
 			t.Errorf("freezing up to %q froze %v, want %v", upTo, got, want)
 		}

@@ -5,6 +5,8 @@ package model
 import (
 	"simd"
 	"slices"
+
+	"sulcus/internal/avx"
 )
 
 // These do the whole vectors of two loops over every pixel, and leave the rest to their callers.
@@ -22,7 +24,7 @@ func blendVectors(row, pixels, weights []float32, start float32) (x int) {
 		left.Store(row[x:])
 		right.Store(row[x+n:])
 	}
-	leaveVectors()
+	avx.Leave()
 	return x
 }
 
@@ -36,6 +38,6 @@ func extremeVectors(values []float32) (low, high float32, done int) {
 	}
 	lows.Store(lanes)
 	highs.Store(lanes[n:])
-	leaveVectors()
+	avx.Leave()
 	return slices.Min(lanes), slices.Max(lanes), done
 }

@@ -12,6 +12,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/samber/lo"
+
 	"sulcus/internal/classify"
 )
 
@@ -25,8 +27,8 @@ func TestMainFlowInFirefox(t *testing.T) {
 	}
 	files := build(t)
 	files["index.html"] = append(slices.Clone(files["index.html"]), `<script src="helpers.js"></script><script type="module" src="firefox.js"></script>`...)
-	files["helpers.js"], files["firefox.js"] = must(os.ReadFile("testdata/helpers.js")), must(os.ReadFile("testdata/firefox.js"))
-	files["scan.png"] = must(os.ReadFile(glioma))
+	files["helpers.js"], files["firefox.js"] = lo.Must(os.ReadFile("testdata/helpers.js")), lo.Must(os.ReadFile("testdata/firefox.js"))
+	files["scan.png"] = lo.Must(os.ReadFile(glioma))
 	type outcome struct {
 		Problem string
 		Results []classify.Record
@@ -47,7 +49,7 @@ func TestMainFlowInFirefox(t *testing.T) {
 	ctx, cancel := context.WithTimeout(t.Context(), 5*time.Minute)
 	defer cancel()
 	profile := t.TempDir()
-	write(t, filepath.Join(profile, "user.js"), must(os.ReadFile("testdata/firefox-profile.js")))
+	write(t, filepath.Join(profile, "user.js"), lo.Must(os.ReadFile("testdata/firefox-profile.js")))
 	firefox := exec.CommandContext(ctx, program, "--headless", "--no-remote", "--profile", profile, serve(t, mux).URL)
 	firefox.Env = append(os.Environ(), "HOME="+profile)
 	// Its helper processes hold these pipes, so Wait returns only when they too have left the profile.

@@ -19,6 +19,7 @@ import (
 	"github.com/chromedp/cdproto/input"
 	"github.com/chromedp/cdproto/page"
 	"github.com/chromedp/chromedp"
+	"github.com/samber/lo"
 
 	"sulcus/assets"
 	"sulcus/internal/browser"
@@ -60,13 +61,6 @@ func lacking(t *testing.T, why any) {
 		t.Fatal(why)
 	}
 	t.Skip(why)
-}
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
 }
 
 func check(t *testing.T, err error) {
@@ -159,7 +153,7 @@ func visit(t *testing.T, url string, scripts ...string) tab {
 	opened, err := b.NewTab()
 	check(t, err)
 	t.Cleanup(opened.Close)
-	for _, source := range append(scripts, string(must(os.ReadFile("testdata/helpers.js")))) {
+	for _, source := range append(scripts, string(lo.Must(os.ReadFile("testdata/helpers.js")))) {
 		_, err := chromedp.Call(opened.Context, page.AddScriptToEvaluateOnNewDocument, page.AddScriptToEvaluateOnNewDocumentParams{Source: source})
 		check(t, err)
 	}
@@ -240,7 +234,7 @@ func (p tab) drop(paths ...string) {
 	x, y := p.centre("#room")
 	data := &input.DragData{Items: []*input.DragDataItem{}, DragOperationsMask: 1}
 	for _, path := range paths {
-		data.Files = append(data.Files, must(filepath.Abs(path)))
+		data.Files = append(data.Files, lo.Must(filepath.Abs(path)))
 	}
 	for _, phase := range []input.DispatchDragEventType{"dragEnter", "dragOver", "drop"} {
 		_, err := chromedp.Call(p.Context, input.DispatchDragEvent, input.DispatchDragEventParams{Type: phase, X: x, Y: y, Data: data})
@@ -253,7 +247,7 @@ func (p tab) awaitTint(x, y float64, want bool) {
 	p.t.Helper()
 	at := get[[2]float64](p, `return onSlice(...args)`, x, y)
 	for range 100 {
-		if tinted(must(png.Decode(bytes.NewReader(must(p.Screenshot())))), int(at[0]), int(at[1])) == want {
+		if tinted(lo.Must(png.Decode(bytes.NewReader(lo.Must(p.Screenshot())))), int(at[0]), int(at[1])) == want {
 			return
 		}
 	}
@@ -285,7 +279,7 @@ func write(t *testing.T, path string, data []byte) string {
 }
 
 func gliomaPicture() *image.Gray {
-	return must(png.Decode(bytes.NewReader(must(os.ReadFile(glioma))))).(*image.Gray)
+	return lo.Must(png.Decode(bytes.NewReader(lo.Must(os.ReadFile(glioma))))).(*image.Gray)
 }
 
 // writeDICOM writes a series of copies of the glioma sample, and returns its folder.
@@ -298,8 +292,8 @@ func native(t *testing.T, path string) (records []classify.Record) {
 	t.Helper()
 	backend := cpu.New(1)
 	defer backend.Close()
-	c := must(classify.New(must(assets.Load(bundle.PhantomModel, 0)), backend))
-	study := must(scan.Open(scan.Path(path)))
+	c := lo.Must(classify.New(lo.Must(assets.Load(bundle.PhantomModel, 0)), backend))
+	study := lo.Must(scan.Open(scan.Path(path)))
 	var verdicts []classify.Verdict
 	for i := range study.Len() {
 		result := c.Examine(study, i)

@@ -12,6 +12,7 @@ import (
 	"github.com/chromedp/cdproto/cdp"
 	"github.com/chromedp/cdproto/page"
 	"github.com/chromedp/chromedp"
+	"github.com/samber/lo"
 
 	"sulcus/internal/bundle"
 )
@@ -87,7 +88,7 @@ func TestOfflineAndUpdatedFromASubPath(t *testing.T) {
 		p.await(`text("headline") === "Glioma" && $("model").value === args[0]`, title)
 	}
 	p.await(`navigator.serviceWorker.controller`)
-	for _, problem := range must(chromedp.Call(p.Context, page.GetInstallabilityErrors, cdp.Empty{})).InstallabilityErrors {
+	for _, problem := range lo.Must(chromedp.Call(p.Context, page.GetInstallabilityErrors, cdp.Empty{})).InstallabilityErrors {
 		if problem.ErrorID != "in-incognito" {
 			t.Errorf("not installable: %s", problem.ErrorID)
 		}
@@ -139,7 +140,7 @@ func TestEmbedFromAnotherSite(t *testing.T) {
 		w.Header().Set("Access-Control-Allow-Origin", "*")
 		handler.ServeHTTP(w, r)
 	}))
-	course := serve(t, bundle.Files{"case.png": must(os.ReadFile(healthy)), "index.html": []byte(`<!doctype html><link rel=icon href="data:,">
+	course := serve(t, bundle.Files{"case.png": lo.Must(os.ReadFile(healthy)), "index.html": []byte(`<!doctype html><link rel=icon href="data:,">
 		<style>body { font: 30px serif; letter-spacing: 9px } button { color: rgb(255, 0, 0) }</style><button id="own">Own</button>
 		<script type="module" src="` + library.URL + `/sulcus.js"></script>
 		<sulcus-viewer sample="Synthetic volume"></sulcus-viewer><sulcus-viewer src="case.png"></sulcus-viewer>`)}.Handler())

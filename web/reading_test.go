@@ -17,6 +17,7 @@ import (
 	"github.com/chromedp/cdproto/input"
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
+	"github.com/samber/lo"
 
 	"sulcus/internal/bundle"
 	"sulcus/internal/classify"
@@ -140,8 +141,8 @@ func TestMainFlow(t *testing.T) {
 
 func TestFirstClickOnAnySampleGivesItsLabel(t *testing.T) {
 	files := build(t, func(o *bundle.Options) {
-		other := must(model.Build(model.Design{Arch: "cnn5"}, []string{"a", "b"}, 1))
-		o.Models = []bundle.Model{{Name: "other", Data: must(other.Encode())}, o.Models[0]}
+		other := lo.Must(model.Build(model.Design{Arch: "cnn5"}, []string{"a", "b"}, 1))
+		o.Models = []bundle.Model{{Name: "other", Data: lo.Must(other.Encode())}, o.Models[0]}
 	})
 	p := visit(t, serve(t, files.Handler()).URL, noInstall, `
 		const { getContext } = HTMLCanvasElement.prototype;
@@ -162,7 +163,7 @@ func TestFirstClickOnAnySampleGivesItsLabel(t *testing.T) {
 
 func TestBadFilesLeaveThePageWorking(t *testing.T) {
 	p := visit(t, serve(t, withoutViewer(build(t)).Handler()).URL, noInstall)
-	dir, picture := t.TempDir(), must(os.ReadFile(glioma))
+	dir, picture := t.TempDir(), lo.Must(os.ReadFile(glioma))
 	const markup = `<img src=x onerror=alert(1)>.png`
 	write(t, filepath.Join(dir, "cases", markup), picture)
 	write(t, filepath.Join(dir, "cases", "cut.png"), picture[:len(picture)/2])
@@ -180,7 +181,7 @@ func TestBadFilesLeaveThePageWorking(t *testing.T) {
 
 	p.run(`const clipboardData = new DataTransfer();
 		clipboardData.items.add(file(args[0], "pasted.png"));
-		document.dispatchEvent(new ClipboardEvent("paste", { clipboardData }))`, must(os.ReadFile(healthy)))
+		document.dispatchEvent(new ClipboardEvent("paste", { clipboardData }))`, lo.Must(os.ReadFile(healthy)))
 	p.await(`text("headline") === "No tumour"`)
 	p.click("#close-all")
 	p.await(`$("room").classList.contains("empty") && viewer().results.length === 0`)
@@ -189,7 +190,7 @@ func TestBadFilesLeaveThePageWorking(t *testing.T) {
 func TestLongWorkCanBeCancelledAndResumed(t *testing.T) {
 	p := visit(t, serve(t, withoutViewer(build(t)).Handler()).URL, noInstall)
 	p.run(`viewer().addEventListener("sulcus-result", () => $("cancel").click(), { once: true });
-		await viewer().open([1, 2, 3].map((n) => file(args[0], n + ".nii.gz")))`, must(os.ReadFile(volume)))
+		await viewer().open([1, 2, 3].map((n) => file(args[0], n + ".nii.gz")))`, lo.Must(os.ReadFile(volume)))
 	p.await(`text("work-words") === "Stopped at 24 of 72 slices"`)
 	p.click("#resume")
 	p.await(`viewer().results.length === 75 && $("work").hidden`)
@@ -209,7 +210,7 @@ const keepSaved = `{
 
 func TestSavingAndPrinting(t *testing.T) {
 	p := visit(t, serve(t, withoutViewer(build(t)).Handler()).URL, noInstall, keepSaved)
-	p.drop(write(t, filepath.Join(t.TempDir(), "=1+1.nii.gz"), must(os.ReadFile(volume))))
+	p.drop(write(t, filepath.Join(t.TempDir(), "=1+1.nii.gz"), lo.Must(os.ReadFile(volume))))
 	p.await(`text("headline") === "Glioma"`)
 	for _, button := range []string{"#save-csv", "#save-json", "#save-png", "#print"} {
 		p.click(button)
@@ -220,19 +221,19 @@ func TestSavingAndPrinting(t *testing.T) {
 	var records []classify.Record
 	check(t, json.Unmarshal(saved["sulcus-results.json"], &records))
 	agree(t, records, want)
-	rows := must(csv.NewReader(bytes.NewReader(saved["sulcus-results.csv"])).ReadAll())
+	rows := lo.Must(csv.NewReader(bytes.NewReader(saved["sulcus-results.csv"])).ReadAll())
 	if len(rows) != len(want)+1 || strings.HasPrefix(rows[1][0], "=") || !slices.Contains(rows[0], "glioma") {
 		t.Errorf("the CSV file starts %q, and has %d rows", rows[:2], len(rows))
 	}
 	top := want[want[len(want)-1].TopSlices[0]]
-	overlay := must(png.Decode(bytes.NewReader(saved[fmt.Sprintf("=1+1.nii.gz-axial-%d-overlay.png", *top.Slice)])))
+	overlay := lo.Must(png.Decode(bytes.NewReader(saved[fmt.Sprintf("=1+1.nii.gz-axial-%d-overlay.png", *top.Slice)])))
 	if !tinted(overlay, top.Peak[0], top.Peak[1]) || tinted(overlay, 0, 0) {
 		t.Error("the PNG file has no overlay at the peak")
 	}
 
 	report := visit(t, serve(t, bundle.Files{"index.html": []byte(get[string](p, `return printed`))}.Handler()).URL)
 	report.expect(`document.images.length === 2 && /Glioma.*Axial slice.*R on the left.*medical device/s.test(document.body.innerText)`)
-	pdf := must(chromedp.Run(report.Context, chromedp.PrintToPDF()))
+	pdf := lo.Must(chromedp.Run(report.Context, chromedp.PrintToPDF()))
 	if pages := len(regexp.MustCompile(`/Type\s*/Page\b`).FindAll(pdf, -1)); pages != 1 {
 		t.Errorf("the report has %d pages", pages)
 	}

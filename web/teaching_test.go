@@ -10,6 +10,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/samber/lo"
+
 	"sulcus/assets"
 	"sulcus/internal/bundle"
 	"sulcus/internal/classify"
@@ -21,8 +23,8 @@ import (
 
 // foreignModel is the phantoms' network, as another tool would save it.
 func foreignModel() []byte {
-	m := must(assets.Load(bundle.PhantomModel, 0))
-	return must((&model.Model{Graph: m.Graph}).Encode())
+	m := lo.Must(assets.Load(bundle.PhantomModel, 0))
+	return lo.Must((&model.Model{Graph: m.Graph}).Encode())
 }
 
 func TestTeachingViews(t *testing.T) {
@@ -75,7 +77,7 @@ func TestModuleAPI(t *testing.T) {
 	site := serve(t, files.Handler())
 	p := visit(t, site.URL+"/blank.html")
 	p.run(`window.load = (await import("./sulcus.js")).load; window.model = await load()`)
-	agree(t, get[[]classify.Record](p, `return model.classify(file(args[0], "a.png"))`, must(os.ReadFile(glioma))), native(t, glioma))
+	agree(t, get[[]classify.Record](p, `return model.classify(file(args[0], "a.png"))`, lo.Must(os.ReadFile(glioma))), native(t, glioma))
 	if site.count("viewer.wasm")+site.count("room.js") > 0 {
 		t.Error("the module alone fetched the viewer")
 	}
@@ -89,7 +91,7 @@ func TestModuleAPI(t *testing.T) {
 			return cancelled.then(() => [], () => model.classify(files));
 		};
 		const onresults = () => { second ??= cancelThenRetry([file(args[1], "IM1"), new File(["text"], "notes.txt")]); };
-		return [await model.classify(file(args[0], "v.nii.gz"), { onresults }), await second]`, must(os.ReadFile(volume)), must(os.ReadFile(filepath.Join(series, "IM1"))))
+		return [await model.classify(file(args[0], "v.nii.gz"), { onresults }), await second]`, lo.Must(os.ReadFile(volume)), lo.Must(os.ReadFile(filepath.Join(series, "IM1"))))
 	agree(t, both[0], native(t, volume))
 	slices.SortFunc(both[1], func(a, b classify.Record) int { return strings.Compare(a.File, b.File) })
 	agree(t, both[1], append(native(t, filepath.Join(series, "IM1")), classify.Record{Status: classify.Error}))
@@ -102,8 +104,8 @@ func TestModuleAPI(t *testing.T) {
 	path := write(t, filepath.Join(t.TempDir(), "long.nii"), scantest.NIfTI{}.Bytes(scantest.Stack(5, long...)))
 	agree(t, get[[]classify.Record](p, `const streamed = [];
 		const results = await model.classify(file(args[0], "long.nii"), { onresults: (more) => streamed.push(...more) });
-		return JSON.stringify(streamed) === JSON.stringify(results) ? results : []`, must(os.ReadFile(path))), native(t, path))
-	p.expect(`(await model.classify(file(args[0], "v.nii.gz"), { plane: "coronal" }))[0].reason.includes("no coronal slices")`, must(os.ReadFile(volume)))
+		return JSON.stringify(streamed) === JSON.stringify(results) ? results : []`, lo.Must(os.ReadFile(path))), native(t, path))
+	p.expect(`(await model.classify(file(args[0], "v.nii.gz"), { plane: "coronal" }))[0].reason.includes("no coronal slices")`, lo.Must(os.ReadFile(volume)))
 
 	variants := scantest.Variants(gliomaPicture())
 	for _, v := range variants {
@@ -113,12 +115,12 @@ func TestModuleAPI(t *testing.T) {
 		})
 	}
 
-	m := must(assets.Load(bundle.PhantomModel, 0))
+	m := lo.Must(assets.Load(bundle.PhantomModel, 0))
 	batch := make([]float32, 2*m.Preprocess.Len())
 	for i := range batch {
 		batch[i] = float32(math.Sin(float64(i * i % 1009)))
 	}
-	want := must(classify.NewRunner(m.Graph, cpu.New(1)).Run(batch))
+	want := lo.Must(classify.NewRunner(m.Graph, cpu.New(1)).Run(batch))
 	for _, source := range []string{`model`, `await load("mine.onnx")`, `await load(await (await fetch("mine.onnx")).arrayBuffer())`} {
 		got := get[[]float32](p, `return [...await (`+source+`).run(new Float32Array(args[0]))]`, batch)
 		if !slices.EqualFunc(got, want, func(a, b float32) bool { return math.Abs(float64(a-b)) <= 1e-4 }) {
@@ -133,10 +135,10 @@ func TestModuleAPI(t *testing.T) {
 		`model.classify(new Blob(), { signal: AbortSignal.abort() })`:       "abort",
 		`model.classify("a.png")`:                                           "File or a Blob",
 	} {
-		if got := get[string](p, `return `+call+`.then(() => "", (error) => error.message)`, must(os.ReadFile(glioma))); !strings.Contains(got, want) {
+		if got := get[string](p, `return `+call+`.then(() => "", (error) => error.message)`, lo.Must(os.ReadFile(glioma))); !strings.Contains(got, want) {
 			t.Errorf("%s fails with %q, want %q", call, got, want)
 		}
 	}
-	p.expect(`(model.close(), (await model.classify(file(args[0], "a.png")))[0].label === "glioma")`, must(os.ReadFile(glioma)))
+	p.expect(`(model.close(), (await model.classify(file(args[0], "a.png")))[0].label === "glioma")`, lo.Must(os.ReadFile(glioma)))
 	p.quiet()
 }

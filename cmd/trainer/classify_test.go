@@ -9,6 +9,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/samber/lo"
+
 	"sulcus/assets"
 	"sulcus/internal/classify"
 	"sulcus/internal/phantom"
@@ -50,7 +52,7 @@ func TestARealSliceGetsOneVerdictHoweverItIsSaved(t *testing.T) {
 	if data == "" {
 		t.Skip("SULCUS_DATA is not set")
 	}
-	slice := must(must(scan.Open(scan.Path(filepath.Join(data, "figshare/images/1.jpg")))).Slice(0))
+	slice := lo.Must(lo.Must(scan.Open(scan.Path(filepath.Join(data, "figshare/images/1.jpg")))).Slice(0))
 	picture := image.NewGray(image.Rect(0, 0, slice.Width, slice.Height))
 	for i, v := range slice.Pix {
 		picture.Pix[i] = uint8(v)
@@ -126,11 +128,11 @@ func TestOverlaysAndCSV(t *testing.T) {
 		stdout, _ := trainer(t, 0, "classify", "--csv", "--model", "phantom", "--overlay", overlays, "=1.png", "../b")
 		contains(t, stdout, "file,slice,status,label,glioma,", "\n'=1.png,0,ok,glioma,", ",ok,pituitary,")
 	}
-	written := must(os.ReadDir(overlays))
+	written := lo.Must(os.ReadDir(overlays))
 	if len(written) != 2 {
 		t.Fatalf("two slices of one name gave %v", written)
 	}
-	if slice := must(must(scan.Open(scan.Path(filepath.Join(overlays, written[0].Name())))).Slice(0)); slice.Width != 160 || slice.Colour == 0 {
+	if slice := lo.Must(lo.Must(scan.Open(scan.Path(filepath.Join(overlays, written[0].Name())))).Slice(0)); slice.Width != 160 || slice.Colour == 0 {
 		t.Errorf("the overlay is %d pixels wide, with a colour of %g", slice.Width, slice.Colour)
 	}
 }

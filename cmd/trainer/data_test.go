@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/samber/lo"
+
 	"sulcus/assets"
 	"sulcus/internal/dataset"
 	"sulcus/internal/evaluate"
@@ -25,13 +27,13 @@ func resultOf[T any](t *testing.T, args ...string) (result T) {
 
 func TestEvaluateUsesARunsFingerprintsAndSparesItsFolder(t *testing.T) {
 	data := phantoms(t)
-	set := must(dataset.Open(data))
+	set := lo.Must(dataset.Open(data))
 	if err := set.Fingerprint(t.Context(), nil); err != nil {
 		t.Fatal(err)
 	}
 	onnx, _ := assets.Model("phantom")
 	run := scantest.Write(t, scantest.File{Name: "model.onnx", Data: onnx},
-		scantest.File{Name: dataset.FingerprintFile, Data: must(set.Fingerprints([]int{0}).MarshalBinary())})
+		scantest.File{Name: dataset.FingerprintFile, Data: lo.Must(set.Fingerprints([]int{0}).MarshalBinary())})
 	out := filepath.Join(t.TempDir(), "report")
 	args := []string{"evaluate", data, "--model", filepath.Join(run, "model.onnx"), "--out"}
 	for range 2 {
@@ -40,7 +42,7 @@ func TestEvaluateUsesARunsFingerprintsAndSparesItsFolder(t *testing.T) {
 			t.Errorf("%d slices, and trained on %+v", m.Slices, m.Trained)
 		}
 	}
-	contains(t, string(must(os.ReadFile(filepath.Join(out, evaluate.ReportFile)))), "trained on 1 of these 48")
+	contains(t, string(lo.Must(os.ReadFile(filepath.Join(out, evaluate.ReportFile)))), "trained on 1 of these 48")
 	for folder, want := range map[string]string{out: "the data has changed", run: "new or empty folder"} {
 		_, stderr := trainer(t, 1, append(args, folder)...)
 		contains(t, stderr, want)
@@ -49,7 +51,7 @@ func TestEvaluateUsesARunsFingerprintsAndSparesItsFolder(t *testing.T) {
 
 func TestInspectTellsWhatAPathHolds(t *testing.T) {
 	data := phantoms(t)
-	again := scantest.Write(t, scantest.File{Name: "no/copy.png", Data: must(os.ReadFile(filepath.Join(data, "images/phantom001_1.png")))})
+	again := scantest.Write(t, scantest.File{Name: "no/copy.png", Data: lo.Must(os.ReadFile(filepath.Join(data, "images/phantom001_1.png")))})
 	if d := resultOf[inspect.Data](t, "inspect", data, again); d.Slices != 97 || d.Patients != 32 || len(d.Conflicts) != 1 || d.Sources[1].Shared != 1 {
 		t.Errorf("the data set is %+v", d)
 	}
@@ -77,8 +79,8 @@ func TestNoHeaderIdentityReachesAnOutput(t *testing.T) {
 		}
 		contains(t, all.String(), kind)
 	}
-	for _, file := range must(filepath.Glob(filepath.Join(out, "*.*"))) {
-		all.Write(must(os.ReadFile(file)))
+	for _, file := range lo.Must(filepath.Glob(filepath.Join(out, "*.*"))) {
+		all.Write(lo.Must(os.ReadFile(file)))
 	}
 	for _, secret := range []string{"SECRETNAME", scantest.PatientID, scantest.BirthDate} {
 		if strings.Contains(all.String(), secret) {

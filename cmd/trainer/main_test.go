@@ -10,6 +10,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/samber/lo"
+
 	"sulcus/internal/classify"
 )
 
@@ -23,15 +25,8 @@ func TestMain(m *testing.M) {
 	os.Exit(m.Run())
 }
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
 func program(t *testing.T, args ...string) *exec.Cmd {
-	cmd := exec.CommandContext(t.Context(), must(os.Executable()), args...)
+	cmd := exec.CommandContext(t.Context(), lo.Must(os.Executable()), args...)
 	cmd.Env = append(os.Environ(), asProgram+"=1")
 	return cmd
 }

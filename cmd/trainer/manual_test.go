@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+
+	"github.com/samber/lo"
 )
 
 var commandLine = regexp.MustCompile(`(?m)^\s*(?:bin/)?trainer ([a-z][^#|>&\n]*)`)
@@ -45,9 +47,9 @@ var (
 )
 
 func TestTheManualsCommandsParseAndItsLinksLead(t *testing.T) {
-	for _, page := range append(must(filepath.Glob("../../docs/*.md")), "../../README.md") {
+	for _, page := range append(lo.Must(filepath.Glob("../../docs/*.md")), "../../README.md") {
 		t.Run(filepath.Base(page), func(t *testing.T) {
-			text := string(must(os.ReadFile(page)))
+			text := string(lo.Must(os.ReadFile(page)))
 			for _, line := range commandLines(strings.Join(codeBlock.FindAllString(text, -1), "\n")) {
 				checkCommandLine(t, line)
 			}

@@ -11,6 +11,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/samber/lo"
+
 	"sulcus/internal/scan/scantest"
 	"sulcus/model"
 )
@@ -27,7 +29,7 @@ func metricsIn(t *testing.T, dir string) (m struct {
 },
 ) {
 	t.Helper()
-	if err := json.Unmarshal(must(os.ReadFile(filepath.Join(dir, "metrics.json"))), &m); err != nil {
+	if err := json.Unmarshal(lo.Must(os.ReadFile(filepath.Join(dir, "metrics.json"))), &m); err != nil {
 		t.Fatal(err)
 	}
 	return m
@@ -41,7 +43,7 @@ func TestTrainEvaluateAndFineTune(t *testing.T) {
 		t.Errorf("%+v", m)
 	}
 	file := filepath.Join(out, "model.onnx")
-	if m := must(model.Load(file)); m.Abstention == nil || len(m.Card.Figures) == 0 || m.Fingerprints != nil || strings.Contains(string(must(os.ReadFile(file))), data) {
+	if m := lo.Must(model.Load(file)); m.Abstention == nil || len(m.Card.Figures) == 0 || m.Fingerprints != nil || strings.Contains(string(lo.Must(os.ReadFile(file))), data) {
 		t.Errorf("the model's abstention is %v, and its card %+v; or it holds fingerprints or a path", m.Abstention, m.Card)
 	}
 	stdout, _ := trainer(t, 0, "evaluate", data, "--model", file, "--json")
@@ -59,8 +61,8 @@ func TestTrainEvaluateAndFineTune(t *testing.T) {
 func TestFoldsAndTheSplitBySlice(t *testing.T) {
 	out := t.TempDir()
 	stdout, _ := trainer(t, 0, trainLine(phantoms(t), out, "--arch", "cnn5", "--epochs", "1", "--folds", "3", "--split", "slice")...)
-	m := must(model.Load(filepath.Join(out, "model.onnx")))
-	for _, text := range []string{stdout, string(must(os.ReadFile(filepath.Join(out, "report.html")))), string(must(json.Marshal(m.Card.Figures[0])))} {
+	m := lo.Must(model.Load(filepath.Join(out, "model.onnx")))
+	for _, text := range []string{stdout, string(lo.Must(os.ReadFile(filepath.Join(out, "report.html")))), string(lo.Must(json.Marshal(m.Card.Figures[0])))} {
 		contains(t, strings.ToLower(text), "inflated")
 	}
 	if got := metricsIn(t, out); !got.Inflated || len(got.Folds) != 3 {
@@ -74,7 +76,7 @@ func TestKilledTrainingsReachTheSameWeights(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	for kill := range 5 {
 		cmd := program(t, trainLine(data, broken, "--epochs", "8")...)
-		lines := bufio.NewScanner(must(cmd.StderrPipe()))
+		lines := bufio.NewScanner(lo.Must(cmd.StderrPipe()))
 		if err := cmd.Start(); err != nil {
 			t.Fatal(err)
 		}
@@ -84,7 +86,7 @@ func TestKilledTrainingsReachTheSameWeights(t *testing.T) {
 		_, _ = cmd.Process.Kill(), cmd.Wait()
 	}
 	trainer(t, 0, trainLine(data, broken, "--epochs", "8")...)
-	if !slices.Equal(must(os.ReadFile(filepath.Join(broken, "model.onnx"))), must(os.ReadFile(filepath.Join(unbroken, "model.onnx")))) {
+	if !slices.Equal(lo.Must(os.ReadFile(filepath.Join(broken, "model.onnx"))), lo.Must(os.ReadFile(filepath.Join(unbroken, "model.onnx")))) {
 		t.Error("the models differ")
 	}
 }
@@ -92,7 +94,7 @@ func TestKilledTrainingsReachTheSameWeights(t *testing.T) {
 func TestNoFolderIsOverwritten(t *testing.T) {
 	data, out := phantoms(t), t.TempDir()
 	trainer(t, 0, trainLine(data, out, "--epochs", "1")...)
-	before := must(os.ReadFile(filepath.Join(out, "model.onnx")))
+	before := lo.Must(os.ReadFile(filepath.Join(out, "model.onnx")))
 	for want, line := range map[string][]string{
 		`epochs was "1" and is now "2"`: trainLine(data, out, "--epochs", "2"),
 		"the data has changed":          trainLine(phantoms(t, "--seed", "9"), out, "--epochs", "1"),
@@ -102,14 +104,14 @@ func TestNoFolderIsOverwritten(t *testing.T) {
 		_, stderr := trainer(t, 1, line...)
 		contains(t, stderr, want)
 	}
-	if !slices.Equal(before, must(os.ReadFile(filepath.Join(out, "model.onnx")))) {
+	if !slices.Equal(before, lo.Must(os.ReadFile(filepath.Join(out, "model.onnx")))) {
 		t.Error("the model changed")
 	}
 }
 
 func TestAnUnreadableSliceStopsTraining(t *testing.T) {
 	data := phantoms(t)
-	victim := must(filepath.Glob(filepath.Join(data, "images", "*")))[3]
+	victim := lo.Must(filepath.Glob(filepath.Join(data, "images", "*")))[3]
 	if err := os.Truncate(victim, 200); err != nil {
 		t.Fatal(err)
 	}
@@ -125,7 +127,7 @@ func TestAManifestInAZipIsNotIgnored(t *testing.T) {
 
 func TestExcludedPicturesAreLeftOut(t *testing.T) {
 	data := phantoms(t)
-	outside := scantest.Write(t, scantest.File{Name: "glioma/copy.png", Data: must(os.ReadFile(must(filepath.Glob(filepath.Join(data, "images", "*")))[0]))})
+	outside := scantest.Write(t, scantest.File{Name: "glioma/copy.png", Data: lo.Must(os.ReadFile(lo.Must(filepath.Glob(filepath.Join(data, "images", "*")))[0]))})
 	_, stderr := trainer(t, 0, trainLine(data, t.TempDir(), "--epochs", "1", "--exclude", outside)...)
 	if contains(t, stderr, "Left out "); strings.Contains(stderr, "Left out 0") {
 		t.Error(stderr)

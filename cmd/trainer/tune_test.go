@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/samber/lo"
 )
 
 func TestTuneAndWorkerRefuseWrongUsage(t *testing.T) {
@@ -31,16 +33,16 @@ func TestThePrintedJoinCommandRunsTheTrials(t *testing.T) {
 		strings.Fields("--arch cnn5 --size 16 --depth 2 --filters 4 --epochs 1 --trials 2 --listen 127.0.0.1:0 --parallel 0")...)...)
 	var results strings.Builder
 	tune.Stdout = &results
-	messages := bufio.NewReader(must(tune.StderrPipe()))
+	messages := bufio.NewReader(lo.Must(tune.StderrPipe()))
 	if err := tune.Start(); err != nil {
 		t.Fatal(err)
 	}
-	must(messages.ReadString('\''))
-	_, worked := trainer(t, 0, "worker", strings.TrimSuffix(must(messages.ReadString('\'')), "'"))
+	lo.Must(messages.ReadString('\''))
+	_, worked := trainer(t, 0, "worker", strings.TrimSuffix(lo.Must(messages.ReadString('\'')), "'"))
 	if rest, err := io.ReadAll(messages); errors.Join(err, tune.Wait()) != nil {
 		t.Fatalf("tune failed: %s", rest)
 	}
 	contains(t, worked, "Trial 1 complete", "Trial 2 complete", "The study is over")
 	contains(t, results.String(), "2 trials of Bayesian search: 2 complete", "Accuracy")
-	contains(t, string(must(os.ReadFile(filepath.Join(out, "trials.csv")))), "trial,state,value,optimizer,lr,")
+	contains(t, string(lo.Must(os.ReadFile(filepath.Join(out, "trials.csv")))), "trial,state,value,optimizer,lr,")
 }

@@ -13,16 +13,11 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/samber/lo"
+
 	"sulcus/assets"
 	"sulcus/internal/phantom"
 )
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
 
 func check(t *testing.T, err error) {
 	t.Helper()
@@ -53,7 +48,7 @@ func TestWriteReplacesOnlyAnEarlierBundle(t *testing.T) {
 	dir := t.TempDir()
 	in := func(name string) string { return filepath.Join(dir, name) }
 	check(t, os.WriteFile(in("index.html"), []byte("mine"), 0o644))
-	if err := small("1").Write(dir); err == nil || !strings.Contains(err.Error(), "index.html") || len(must(os.ReadDir(dir))) != 1 {
+	if err := small("1").Write(dir); err == nil || !strings.Contains(err.Error(), "index.html") || len(lo.Must(os.ReadDir(dir))) != 1 {
 		t.Fatalf("writing over a stranger's page gave %v", err)
 	}
 	check(t, os.Rename(in("index.html"), in(lesson)))
@@ -61,11 +56,11 @@ func TestWriteReplacesOnlyAnEarlierBundle(t *testing.T) {
 	for _, engine := range []string{"1", "2", "2"} {
 		check(t, small(engine).Write(dir))
 	}
-	engines := must(filepath.Glob(in("*/engine.js")))
-	if len(engines) != 1 || string(must(os.ReadFile(engines[0]))) != "2" {
+	engines := lo.Must(filepath.Glob(in("*/engine.js")))
+	if len(engines) != 1 || string(lo.Must(os.ReadFile(engines[0]))) != "2" {
 		t.Errorf("after an update the engines are %v", engines)
 	}
-	if _, err := os.Stat(in(folderPrefix + "notes")); err != nil || string(must(os.ReadFile(in(lesson)))) != "mine" {
+	if _, err := os.Stat(in(folderPrefix + "notes")); err != nil || string(lo.Must(os.ReadFile(in(lesson)))) != "mine" {
 		t.Error("the owner's files were touched")
 	}
 }
@@ -83,7 +78,7 @@ func TestHandler(t *testing.T) {
 	if w := ask("GET", "/", near); w.Body.String() != "page" {
 		t.Errorf("the page is %q", w.Body)
 	}
-	if w := ask("GET", "/a.wasm", far); w.Header().Get("Content-Type") != "application/wasm" || string(must(io.ReadAll(must(gzip.NewReader(w.Body))))) != "code" {
+	if w := ask("GET", "/a.wasm", far); w.Header().Get("Content-Type") != "application/wasm" || string(lo.Must(io.ReadAll(lo.Must(gzip.NewReader(w.Body))))) != "code" {
 		t.Errorf("another machine got %v", w.Header())
 	}
 	if ask("POST", "/", near).Code != http.StatusMethodNotAllowed || ask("GET", "/b", near).Code != http.StatusNotFound {
@@ -121,7 +116,7 @@ func TestGatherNamesModelsAndRefusesDamagedOnes(t *testing.T) {
 		paths = append(paths, path)
 	}
 	var names []string
-	for _, m := range must(Gather(paths, "", nil)).Models {
+	for _, m := range lo.Must(Gather(paths, "", nil)).Models {
 		names = append(names, m.Name)
 	}
 	if want := []string{"first", "first-2", "phantom.onnx", PhantomModel}; !slices.Equal(names, want) {

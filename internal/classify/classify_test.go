@@ -9,6 +9,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/samber/lo"
+
 	"sulcus/assets"
 	"sulcus/internal/classify"
 	"sulcus/internal/phantom"
@@ -17,20 +19,13 @@ import (
 	"sulcus/model"
 )
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
 func open(t *testing.T, m *model.Model) *classify.Classifier {
 	backend := cpu.New(1)
 	t.Cleanup(backend.Close)
-	return must(classify.New(m, backend))
+	return lo.Must(classify.New(m, backend))
 }
 
-func phantomModel() *model.Model { return must(assets.Load("phantom", 0)) }
+func phantomModel() *model.Model { return lo.Must(assets.Load("phantom", 0)) }
 
 func paint(side int, level func(x, y int) float32) *scan.Slice {
 	s := &scan.Slice{Width: side, Height: side, Pix: make([]float32, side*side)}
@@ -49,7 +44,7 @@ func TestUnseenPhantomsAreNamedAndPointedAt(t *testing.T) {
 	c := open(t, phantomModel())
 	for _, class := range c.Model.Classes {
 		slice, mask := head(class)
-		v := must(c.Classify(slice))
+		v := lo.Must(c.Classify(slice))
 		if v.Status != classify.OK || v.Label != class || v.Heat.Empty != (class == model.NoTumor) {
 			t.Errorf("%s: %s %q (%s), empty map %v", class, v.Status, v.Label, v.Reason, v.Heat.Empty)
 		}
@@ -61,7 +56,7 @@ func TestUnseenPhantomsAreNamedAndPointedAt(t *testing.T) {
 		}
 		for _, kind := range c.Kinds() {
 			var inside, outside, area float64
-			for i, heat := range must(c.Map(slice, kind)).Spread(160, 160) {
+			for i, heat := range lo.Must(c.Map(slice, kind)).Spread(160, 160) {
 				if mask.Pix[i] != 0 {
 					inside, area = inside+float64(heat), area+1
 				} else {
@@ -80,7 +75,7 @@ func TestWhatIsNoScanGetsNoLabel(t *testing.T) {
 	tinted, _ := head("glioma")
 	tinted.Colour = 0.8
 	for _, name := range assets.ModelNames() {
-		c := open(t, must(assets.Load(name, 0)))
+		c := open(t, lo.Must(assets.Load(name, 0)))
 		for kind, slice := range map[string]*scan.Slice{
 			"blank":    paint(200, func(int, int) float32 { return 90 }),
 			"noise":    paint(200, func(int, int) float32 { return random.Float32() }),
@@ -89,7 +84,7 @@ func TestWhatIsNoScanGetsNoLabel(t *testing.T) {
 			"tiny":     paint(4, func(x, y int) float32 { return float32(x * y) }),
 			"colour":   tinted,
 		} {
-			r := must(c.Classify(slice)).Record(kind, 0, c.Model.Classes)
+			r := lo.Must(c.Classify(slice)).Record(kind, 0, c.Model.Classes)
 			if r.Status != classify.Unsupported || r.Label != "" || r.Reason == "" || r.Probabilities != nil {
 				t.Errorf("%s on %s: %+v", name, kind, r)
 			}
@@ -101,7 +96,7 @@ func TestAnUnsureVerdictKeepsItsProbabilities(t *testing.T) {
 	m := phantomModel()
 	m.Abstention.Confidence = 1
 	slice, _ := head("glioma")
-	line := string(must(json.Marshal(must(open(t, m).Classify(slice)).Record("a.png", 0, m.Classes))))
+	line := string(lo.Must(json.Marshal(lo.Must(open(t, m).Classify(slice)).Record("a.png", 0, m.Classes))))
 	for _, want := range []string{`"slice":0`, `"status":"unsure"`, `"probabilities":{"glioma":0.9`, `"peak":[`, `"reason":"the likeliest`} {
 		if !strings.Contains(line, want) || strings.Contains(line, `"label"`) {
 			t.Errorf("%s lacks %s, or has a label", line, want)
@@ -117,9 +112,9 @@ func TestRunGivesTheCalibratedProbabilities(t *testing.T) {
 		slice, _ := head(class)
 		input := make([]float32, c.Model.Preprocess.Len())
 		c.Model.Preprocess.Apply(model.Picture{Width: slice.Width, Height: slice.Height, Pix: slice.Pix}, input)
-		batch, want = append(batch, input...), append(want, must(c.Classify(slice)).Probabilities...)
+		batch, want = append(batch, input...), append(want, lo.Must(c.Classify(slice)).Probabilities...)
 	}
-	if got := must(c.Run(batch)); !slices.EqualFunc(got, want, func(a float32, b float64) bool { return math.Abs(float64(a)-b) < 1e-5 }) {
+	if got := lo.Must(c.Run(batch)); !slices.EqualFunc(got, want, func(a float32, b float64) bool { return math.Abs(float64(a)-b) < 1e-5 }) {
 		t.Errorf("Run gives %v, and Classify %v", got, want)
 	}
 	if _, err := c.Run(batch[1:]); err == nil {
@@ -128,12 +123,12 @@ func TestRunGivesTheCalibratedProbabilities(t *testing.T) {
 }
 
 func TestAMapOfNothingIsEmpty(t *testing.T) {
-	m := must(model.Build(model.Design{Arch: "cnn5"}, []string{"a", "b"}, 1))
+	m := lo.Must(model.Build(model.Design{Arch: "cnn5"}, []string{"a", "b"}, 1))
 	clear(m.Graph.Nodes[m.Graph.Logits()].Params[0])
 	slice, _ := head("glioma")
 	c := open(t, m)
 	for _, kind := range c.Kinds() {
-		if heat := must(c.Map(slice, kind)); !heat.Empty || slices.Max(heat.Spread(160, 160)) != 0 {
+		if heat := lo.Must(c.Map(slice, kind)); !heat.Empty || slices.Max(heat.Spread(160, 160)) != 0 {
 			t.Errorf("%s marks something", kind)
 		}
 	}
@@ -145,7 +140,7 @@ func TestAMapOfNothingIsEmpty(t *testing.T) {
 func TestLayersComeChannelByChannel(t *testing.T) {
 	c := open(t, phantomModel())
 	slice, _ := head("meningioma")
-	layers := must(c.Layers(slice))
+	layers := lo.Must(c.Layers(slice))
 	if len(layers) != 11 || len(c.LayerNames()) != 11 {
 		t.Fatalf("%d layers", len(layers))
 	}

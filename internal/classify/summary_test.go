@@ -8,6 +8,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/samber/lo"
+
 	"sulcus/internal/classify"
 	"sulcus/internal/scan"
 	"sulcus/model"
@@ -31,7 +33,7 @@ func TestSummaries(t *testing.T) {
 	if err := png.Encode(&picture, image.NewGray(image.Rect(0, 0, 2, 2))); err != nil {
 		t.Fatal(err)
 	}
-	study := must(scan.Decode("study", picture.Bytes())) // it states no gap between slices
+	study := lo.Must(scan.Decode("study", picture.Bytes())) // it states no gap between slices
 	summarise := func(volume string) classify.Record {
 		var verdicts []classify.Verdict
 		for _, kind := range volume {

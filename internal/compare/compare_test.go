@@ -11,22 +11,17 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/samber/lo"
+
 	"sulcus/internal/device"
 	"sulcus/internal/metrics"
 	"sulcus/internal/phantom"
 	"sulcus/internal/train"
 )
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
 func TestEntries(t *testing.T) {
 	list := strings.Split("CNN5,dir/Inception_V3.onnx,lr=0.1/model.onnx,size=96,epochs=2", ",")
-	entries := must(Entries(list, "bayes-paper", train.Settings{"epochs": "5", "freeze": "3", "depth": "4", "split": "patient"}))
+	entries := lo.Must(Entries(list, "bayes-paper", train.Settings{"epochs": "5", "freeze": "3", "depth": "4", "split": "patient"}))
 	cnn, inception, own := entries[0].Config, entries[1].Config, entries[2].Config
 	if cnn.Activation != "tanh" || cnn.Epochs != 5 || cnn.Depth != 4 || cnn.Freeze != "" || entries[0].Published != 0.987 {
 		t.Errorf("cnn5 is %+v", entries[0])
@@ -104,12 +99,12 @@ func TestRunResumesAndGrows(t *testing.T) {
 	}
 	shared := train.Settings{"size": "32", "filters": "2", "epochs": "2"}
 	run := func(settings train.Settings, list ...string) (*Comparison, error) {
-		base := train.Run{Set: must(train.OpenData([]string{data}, nil)), Device: must(device.Open("cpu", 1)), Output: train.Output{Dir: out}}
-		return Run(t.Context(), base, must(Entries(list, "", settings)), "")
+		base := train.Run{Set: lo.Must(train.OpenData([]string{data}, nil)), Device: lo.Must(device.Open("cpu", 1)), Output: train.Output{Dir: out}}
+		return Run(t.Context(), base, lo.Must(Entries(list, "", settings)), "")
 	}
-	first := must(run(shared, "cnn5", "locator"))
+	first := lo.Must(run(shared, "cnn5", "locator"))
 	backbone := filepath.Join(t.TempDir(), "<mine>.onnx")
-	if err := os.WriteFile(backbone, must(os.ReadFile(filepath.Join(out, runsFolder, "cnn5", train.ModelFile))), 0o600); err != nil {
+	if err := os.WriteFile(backbone, lo.Must(os.ReadFile(filepath.Join(out, runsFolder, "cnn5", train.ModelFile))), 0o600); err != nil {
 		t.Fatal(err)
 	}
 
@@ -123,7 +118,7 @@ func TestRunResumesAndGrows(t *testing.T) {
 			t.Errorf("%s was trained again", was.Name)
 		}
 	}
-	page := must(os.ReadFile(filepath.Join(out, "report.html")))
+	page := lo.Must(os.ReadFile(filepath.Join(out, "report.html")))
 	for _, want := range []string{"cnn5 against locator", "failed, and is left out", `href="runs/-mine-_freeze-all/report.html"`} {
 		if !bytes.Contains(page, []byte(want)) {
 			t.Errorf("the report lacks %s", want)

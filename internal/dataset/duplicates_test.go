@@ -11,6 +11,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/samber/lo"
 	"golang.org/x/image/draw"
 
 	"sulcus/internal/scan/scantest"
@@ -50,7 +51,7 @@ func TestCopiesStayOnOneSideAcrossSources(t *testing.T) {
 	f["b/no/00-mislabelled"], f["b/glioma/02-typed"] = f["a/yes/00.png"], f["a/yes/02.png"]
 	f["a/no/blank.png"], f["b/no/blank.png"] = scantest.PNG(image.NewGray(image.Rect(0, 0, 9, 9))), scantest.PNG(image.NewGray(image.Rect(0, 0, 9, 9)))
 	dir := f.write(t)
-	s := must(Open(dir+"/a", dir+"/b"))
+	s := lo.Must(Open(dir+"/a", dir+"/b"))
 	if err := s.Fingerprint(t.Context(), nil); err != nil {
 		t.Fatal(err)
 	}
@@ -65,7 +66,7 @@ func TestCopiesStayOnOneSideAcrossSources(t *testing.T) {
 			t.Errorf("picture %s: %+v", first, d)
 		}
 	}
-	split := must(s.Detection().Split(DefaultSplit()))
+	split := lo.Must(s.Detection().Split(DefaultSplit()))
 	says(t, split.Notes, "patients may still leak")
 	for i := range s.Items {
 		s.Items[i].Patient = original(i) + strings.Repeat(fmt.Sprint(i), strings.Count(s.Items[i].Name, "blank"))
@@ -130,7 +131,7 @@ func TestIDsAndLabelsOverruleAMereLikeness(t *testing.T) {
 
 func TestStoredFingerprints(t *testing.T) {
 	prints := randomPrints(3, rand.New(rand.NewPCG(1, 1)))
-	data := must(prints.MarshalBinary())
+	data := lo.Must(prints.MarshalBinary())
 	var read Fingerprints
 	if err := read.UnmarshalBinary(data); err != nil || !slices.Equal(read, prints) {
 		t.Errorf("they do not survive storing: %v", err)

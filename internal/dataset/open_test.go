@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/samber/lo"
 	"github.com/suyashkumar/dicom/pkg/tag"
 
 	"sulcus/internal/codec/codectest"
@@ -20,13 +21,6 @@ import (
 )
 
 func TestMain(m *testing.M) { codectest.Main(m) }
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
 
 func same[T comparable](t *testing.T, got []T, want ...T) {
 	t.Helper()
@@ -131,8 +125,8 @@ func TestFolderLayouts(t *testing.T) {
 				paths = append(paths, line[:strings.Index(line, ".png")+4])
 			}
 			f := pictures(paths...)
-			same(t, table(must(Open(f.with(".DS_Store", []byte("x")).with("notes.md", []byte("x")).write(t)))), want...)
-			zipped := must(Open(filepath.Join(files{"all.zip": scantest.Zip(f.list()...)}.write(t), "all.zip")))
+			same(t, table(lo.Must(Open(f.with(".DS_Store", []byte("x")).with("notes.md", []byte("x")).write(t)))), want...)
+			zipped := lo.Must(Open(filepath.Join(files{"all.zip": scantest.Zip(f.list()...)}.write(t), "all.zip")))
 			same(t, strings.Split(strings.ReplaceAll(strings.Join(table(zipped), "\n"), "all.zip/", ""), "\n"), want...)
 		})
 	}
@@ -140,7 +134,7 @@ func TestFolderLayouts(t *testing.T) {
 
 func TestLooseScansTakeTheLabelOfTheirFolderOrArgument(t *testing.T) {
 	dir := pictures("yes/1.png", "others/1.png").write(t)
-	s := must(Open(filepath.Join(dir, "yes"), "Healthy="+filepath.Join(dir, "others")))
+	s := lo.Must(Open(filepath.Join(dir, "yes"), "Healthy="+filepath.Join(dir, "others")))
 	same(t, table(s), "1.png tumor - 0", "1.png no_tumor - 0")
 	same(t, []bool{s.Items[0].HasMask, s.Items[1].HasMask}, false, true)
 }
@@ -196,7 +190,7 @@ func TestAManifestAsSpreadsheetsSaveIt(t *testing.T) {
 		"numbers": "Patient ID,Class,File name,Fold\n007,Glioma,im/1.png,0.0\n7.0,glioma_tumor,im/2.png,0\nP2,Healthy,im/3.png,Fold １\n",
 	} {
 		t.Run(name, func(t *testing.T) {
-			s := must(Open(pictures("im/1.png", "im/2.png", "im/3.png").with("Labels.CSV", []byte(text)).write(t)))
+			s := lo.Must(Open(pictures("im/1.png", "im/2.png", "im/3.png").with("Labels.CSV", []byte(text)).write(t)))
 			same(t, table(s), "im/1.png glioma A 1", "im/2.png glioma A 1", "im/3.png no_tumor B 2")
 		})
 	}
@@ -205,7 +199,7 @@ func TestAManifestAsSpreadsheetsSaveIt(t *testing.T) {
 func TestPatientIDsAreSharedOnlyWithinAFolder(t *testing.T) {
 	row := func(image string) []byte { return []byte("image,label,patient\n" + image + ",glioma,1\n") }
 	dir := pictures("a/1.png", "a/2.png", "b/1.png").with("a/train.csv", row("1.png")).with("a/test.csv", row("2.png")).with("b/labels.csv", row("1.png")).write(t)
-	s := must(Open(dir+"/a/train.csv", dir+"/a/test.csv", dir+"/b"))
+	s := lo.Must(Open(dir+"/a/train.csv", dir+"/a/test.csv", dir+"/b"))
 	same(t, table(s), "1.png glioma A 0", "2.png glioma A 0", "1.png glioma B 0")
 }
 
@@ -221,7 +215,7 @@ func TestVolumesStandForTheirSlicesAndOnePatient(t *testing.T) {
 	for _, file := range (scantest.DICOM{}).Files(slab) {
 		f["series/"+file.Name] = file.Data
 	}
-	s := must(Open(f.write(t)))
+	s := lo.Must(Open(f.write(t)))
 	lines := table(s)
 	same(t, lines[:5], "slab.nii#axial-0 no_tumor A 0", "slab.nii#axial-1 glioma A 0",
 		"series#axial-0 glioma B 0", "series#axial-1 glioma B 0", "cube.nii.gz#axial-0 no_tumor C 0")
@@ -244,7 +238,7 @@ func TestLooseDICOMFilesKeepTheirPatients(t *testing.T) {
 	file := func(patient string, series int) []byte {
 		return scantest.DICOM{Series: series, Set: scantest.Elements{tag.PatientID: patient}}.Bytes(scantest.Stack(1, head(series, 32)))
 	}
-	s := must(Open(files{"no/1": file("x", 1), "yes/1": file("x", 1), "yes/2": file("y", 2)}.write(t)))
+	s := lo.Must(Open(files{"no/1": file("x", 1), "yes/1": file("x", 1), "yes/2": file("y", 2)}.write(t)))
 	same(t, table(s), "no/1 no_tumor A 0", "yes/1 tumor A 0", "yes/2 tumor B 0")
 }
 
@@ -262,11 +256,11 @@ func TestFigshareTrainsLooseOrZipped(t *testing.T) {
 	maps.Copy(clutter, mats)
 	loose := clutter.write(t)
 	for prefix, paths := range map[string][]string{
-		"": {loose}, "z.zip/": {zipped.write(t)}, "./": must(filepath.Glob(loose + "/[0-9c]*.mat")),
+		"": {loose}, "z.zip/": {zipped.write(t)}, "./": lo.Must(filepath.Glob(loose + "/[0-9c]*.mat")),
 	} {
-		s, prefix := must(Open(paths...)), strings.TrimPrefix(prefix, "./")
+		s, prefix := lo.Must(Open(paths...)), strings.TrimPrefix(prefix, "./")
 		same(t, table(s), prefix+"1.mat meningioma A 1", prefix+"2.mat meningioma A 2", prefix+"4.mat pituitary B 3")
-		images := must(s.Prepare(t.Context(), model.Preprocess{Width: 32, Height: 32}, nil))
+		images := lo.Must(s.Prepare(t.Context(), model.Preprocess{Width: 32, Height: 32}, nil))
 		if !slices.EqualFunc(images.Masks[:32*32], slice.Pix, func(mask, level uint8) bool { return (mask == 255) == (level == 255) }) {
 			t.Error("the mask is not on the tumour")
 		}
@@ -276,8 +270,8 @@ func TestFigshareTrainsLooseOrZipped(t *testing.T) {
 func TestPrepareHoldsEachItemAsTheModelWouldSeeIt(t *testing.T) {
 	picture, mask := phantom.NewPatient("glioma", 1).Slice(0, 64)
 	f := files{"1.png": scantest.PNG(picture), "m.png": scantest.PNG(mask), "m.jpg": scantest.JPEG(mask, 0)}
-	s := must(Open(f.with("labels.csv", []byte("image,label,mask\n1.png,a,m.png\n1.png,a,m.jpg\n1.png,a,\n1.png,no,\n")).write(t)))
-	images := must(s.Prepare(t.Context(), model.Preprocess{Width: 64, Height: 64}, nil))
+	s := lo.Must(Open(f.with("labels.csv", []byte("image,label,mask\n1.png,a,m.png\n1.png,a,m.jpg\n1.png,a,\n1.png,no,\n")).write(t)))
+	images := lo.Must(s.Prepare(t.Context(), model.Preprocess{Width: 64, Height: 64}, nil))
 	same(t, images.Masked, true, true, false, true)
 	same(t, images.Masks, slices.Concat(mask.Pix, mask.Pix, make([]uint8, 2*64*64))...)
 	low, high := float32(slices.Min(picture.Pix)), float32(slices.Max(picture.Pix))
@@ -291,7 +285,7 @@ func TestPrepareHoldsEachItemAsTheModelWouldSeeIt(t *testing.T) {
 func TestTheDigestFollowsTheDataAndNotItsPlace(t *testing.T) {
 	const manifest = "image,label,patient,fold\n1.png,a,p,1\n2.png,b,q,2\n"
 	f := pictures("1.png", "2.png").with("labels.csv", []byte(manifest))
-	digest := func(f files) string { return must(must(Open(f.write(t))).Digest()) }
+	digest := func(f files) string { return lo.Must(lo.Must(Open(f.write(t))).Digest()) }
 	original := digest(f)
 	if digest(f) != original {
 		t.Error("moving the set changed its digest")
@@ -307,9 +301,9 @@ func TestTheDigestFollowsTheDataAndNotItsPlace(t *testing.T) {
 }
 
 func TestOverlappingClassesCannotBeTrained(t *testing.T) {
-	s := must(Open(pictures("glioma/1.png", "yes/1.png", "no/1.png").write(t)))
+	s := lo.Must(Open(pictures("glioma/1.png", "yes/1.png", "no/1.png").write(t)))
 	says(t, s.CheckTrainable(), "overlaps glioma")
-	says(t, must(s.Keep([]string{"Healthy"})).CheckTrainable(), "one class")
+	says(t, lo.Must(s.Keep([]string{"Healthy"})).CheckTrainable(), "one class")
 	if detection := s.Detection(); detection.CheckTrainable() != nil || !slices.Equal(detection.Labels(), []int{0, 1, 0}) {
 		t.Errorf("as detection: %v", table(detection))
 	}
@@ -326,7 +320,7 @@ func realData(t testing.TB, name string) string {
 }
 
 func TestFigsharesOriginalsAgreeWithTheirConvertedCopies(t *testing.T) {
-	originals, copies := must(Open(realData(t, "figshare-mat"))), must(Open(realData(t, "figshare")))
+	originals, copies := lo.Must(Open(realData(t, "figshare-mat"))), lo.Must(Open(realData(t, "figshare")))
 	if err := originals.Fingerprint(t.Context(), nil); err != nil {
 		t.Fatal(err)
 	}
@@ -349,6 +343,6 @@ func TestFigsharesOriginalsAgreeWithTheirConvertedCopies(t *testing.T) {
 func BenchmarkPrepareFigshare(b *testing.B) {
 	path := realData(b, "figshare")
 	for b.Loop() {
-		must(must(Open(path)).Prepare(b.Context(), model.Preprocess{Width: 256, Height: 256, Crop: true}, nil))
+		lo.Must(lo.Must(Open(path)).Prepare(b.Context(), model.Preprocess{Width: 256, Height: 256, Crop: true}, nil))
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/samber/lo"
 	"pgregory.net/rapid"
 )
 
@@ -53,18 +54,18 @@ func TestNoSplitCutsAPatientOrLosesASlice(t *testing.T) {
 		s := cohort(rapid.IntRange(1, 3).Draw(t, "sources"), rapid.IntRange(2, 4).Draw(t, "classes"), rapid.IntRange(8, 20).Draw(t, "patients"))
 		o, k := DefaultSplit(), rapid.IntRange(2, 5).Draw(t, "folds")
 		o.Seed = rapid.Uint64().Draw(t, "seed")
-		split := must(s.Split(o))
+		split := lo.Must(s.Split(o))
 		checkApart(t, s, s.All(), split.Train, split.Validation, split.Test)
 		if split.Inflated || len(split.Notes) > 0 {
 			t.Fatalf("%+v", split.Protocol)
 		}
 		var tests, validations [][]int
-		for _, fold := range must(s.Folds(k, o)) {
+		for _, fold := range lo.Must(s.Folds(k, o)) {
 			checkApart(t, s, s.All(), fold.Train, fold.Validation, fold.Test)
 			tests = append(tests, fold.Test)
 		}
 		checkApart(t, s, s.All(), tests...)
-		for _, fold := range must(s.InnerFolds(split.Train, k, o)) {
+		for _, fold := range lo.Must(s.InnerFolds(split.Train, k, o)) {
 			checkApart(t, s, split.Train, fold.Train, fold.Validation)
 			validations = append(validations, fold.Validation)
 		}
@@ -75,7 +76,7 @@ func TestNoSplitCutsAPatientOrLosesASlice(t *testing.T) {
 func TestEachClassOfEachSourceGetsItsShare(t *testing.T) {
 	s := cohort(2, 3, 60)
 	for _, o := range []SplitOptions{DefaultSplit(), {Test: 0.4, Validation: 0.1, Seed: 5}, {By: BySlice, Test: 0.1}} {
-		split := must(s.Split(o))
+		split := lo.Must(s.Split(o))
 		if split.Inflated != (o.By == BySlice) || o.Validation == 0 && len(split.Validation) > 0 {
 			t.Errorf("%+v: inflated %v, %d for validation", o, split.Inflated, len(split.Validation))
 		}
@@ -93,7 +94,7 @@ func TestEachClassOfEachSourceGetsItsShare(t *testing.T) {
 
 func TestASplitFollowsItsSeedAndNotTheOrderOfRows(t *testing.T) {
 	names := func(s *Set, seed uint64) (names []string) {
-		for _, i := range must(s.Split(SplitOptions{Seed: seed, Test: 0.2})).Test {
+		for _, i := range lo.Must(s.Split(SplitOptions{Seed: seed, Test: 0.2})).Test {
 			names = append(names, s.Items[i].Name)
 		}
 		return slices.Sorted(slices.Values(names))
@@ -123,7 +124,7 @@ func TestASourceKeepsItsOwnFoldsUnlessTheyCutAPatient(t *testing.T) {
 			}
 		}
 	}
-	for f, split := range must(s.Folds(3, DefaultSplit())) {
+	for f, split := range lo.Must(s.Folds(3, DefaultSplit())) {
 		dealt := 0
 		for _, i := range split.Test {
 			if item := s.Items[i]; item.Source == 1 {
@@ -136,11 +137,11 @@ func TestASourceKeepsItsOwnFoldsUnlessTheyCutAPatient(t *testing.T) {
 			t.Errorf("fold %d has %d slices of the other source", f+1, dealt)
 		}
 	}
-	says(t, must(s.Folds(4, DefaultSplit()))[0].Notes, "dealt anew")
+	says(t, lo.Must(s.Folds(4, DefaultSplit()))[0].Notes, "dealt anew")
 }
 
 func TestImpossibleSplitsSayWhy(t *testing.T) {
-	if split := must(cohort(1, 2, 3).Split(DefaultSplit())); len(split.Notes) > 0 {
+	if split := lo.Must(cohort(1, 2, 3).Split(DefaultSplit())); len(split.Notes) > 0 {
 		t.Errorf("three patients of each class are enough, but: %v", split.Notes)
 	}
 	_, err := cohort(1, 2, 1).Split(DefaultSplit())
@@ -149,6 +150,6 @@ func TestImpossibleSplitsSayWhy(t *testing.T) {
 	says(t, err, "5 folds from 4 patients")
 	_, err = cohort(1, 2, 9).Split(SplitOptions{Test: math.NaN()})
 	says(t, err, "test share NaN")
-	_, err = must(Open(pictures("a/1.png").write(t))).Split(DefaultSplit())
+	_, err = lo.Must(Open(pictures("a/1.png").write(t))).Split(DefaultSplit())
 	says(t, err, "fingerprinted")
 }

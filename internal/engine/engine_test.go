@@ -10,6 +10,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/samber/lo"
+
 	"sulcus/assets/samples"
 	"sulcus/internal/classify"
 	"sulcus/internal/scan"
@@ -18,31 +20,24 @@ import (
 	"sulcus/model"
 )
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
-func sample(name string) scan.File { return scan.Bytes(name, must(samples.Files.ReadFile(name))) }
+func sample(name string) scan.File { return scan.Bytes(name, lo.Must(samples.Files.ReadFile(name))) }
 
 // network is a small untrained classifier of two classes, with no metadata.
 func network(channels int) *model.Model {
 	g := model.NewGraph(16, 16, channels)
 	for _, node := range []model.Node{
 		{Name: "conv", Op: kernels.Conv{Window: kernels.Window{H: 3, W: 3, StrideH: 1, StrideW: 1}, Filters: 5, Groups: 1}},
-		{Name: "relu", Op: must(model.ParseActivation("relu"))},
+		{Name: "relu", Op: lo.Must(model.ParseActivation("relu"))},
 		{Name: "dense", Op: kernels.Conv{Window: kernels.Window{H: 14, W: 14, StrideH: 1, StrideW: 1}, Filters: 2, Groups: 1}},
 	} {
 		node.In = []model.Value{g.Output}
-		g.Nodes[must(g.Add(node))].Initialise(rand.New(rand.NewPCG(1, 2)))
+		g.Nodes[lo.Must(g.Add(node))].Initialise(rand.New(rand.NewPCG(1, 2)))
 	}
 	return &model.Model{Graph: g}
 }
 
 func ask[T any](e *Engine, r Request, files ...scan.File) (value T, attachment []byte, problem string) {
-	answer, attachment := e.Handle(must(json.Marshal(r)), files)
+	answer, attachment := e.Handle(lo.Must(json.Marshal(r)), files)
 	got := reply{Value: &value}
 	if err := json.Unmarshal(answer, &got); err != nil {
 		panic(err)
@@ -54,7 +49,7 @@ func ask[T any](e *Engine, r Request, files ...scan.File) (value T, attachment [
 func started(t *testing.T, files ...scan.File) *Engine {
 	t.Helper()
 	e := New(func() kernels.Backend { return cpu.New(1) })
-	_, _, loading := ask[ModelInfo](e, Request{Op: "load", Classes: []string{"a", "b"}, Scaling: "unit"}, scan.Bytes("m.onnx", must(network(1).Encode())))
+	_, _, loading := ask[ModelInfo](e, Request{Op: "load", Classes: []string{"a", "b"}, Scaling: "unit"}, scan.Bytes("m.onnx", lo.Must(network(1).Encode())))
 	if _, _, opening := ask[Listing](e, Request{Op: "open"}, files...); loading+opening != "" {
 		t.Fatal(loading, opening)
 	}
@@ -77,7 +72,7 @@ func TestForeignModelsMustBeDescribed(t *testing.T) {
 		{1, []string{"a"}, "unit", "1 class names for 2 outputs"},
 	} {
 		e := started(t, sample("synthetic-glioma.png"))
-		_, _, problem := ask[ModelInfo](e, Request{Op: "load", Classes: c.classes, Scaling: c.scaling}, scan.Bytes("m.onnx", must(network(c.channels).Encode())))
+		_, _, problem := ask[ModelInfo](e, Request{Op: "load", Classes: c.classes, Scaling: c.scaling}, scan.Bytes("m.onnx", lo.Must(network(c.channels).Encode())))
 		if problem == "" {
 			_, _, problem = ask[Part](e, Request{Op: "read", Count: 1})
 		}

@@ -11,6 +11,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/samber/lo"
+
 	"sulcus/assets"
 	"sulcus/internal/classify"
 	"sulcus/internal/dataset"
@@ -21,15 +23,8 @@ import (
 	"sulcus/kernels/cpu"
 )
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
 func phantomPool(t *testing.T) *classify.Pool {
-	pool := must(classify.NewPool(must(assets.Load("phantom", 0)), func() kernels.Backend { return cpu.New(1) }))
+	pool := lo.Must(classify.NewPool(lo.Must(assets.Load("phantom", 0)), func() kernels.Backend { return cpu.New(1) }))
 	t.Cleanup(pool.Close)
 	return pool
 }
@@ -47,7 +42,7 @@ func manifest(t *testing.T, rows ...string) *dataset.Set {
 		files = append(files, scantest.File{Name: fmt.Sprint("&", n), Data: scantest.PNG(picture)}, scantest.File{Name: fmt.Sprint("m", n), Data: scantest.PNG(mask)})
 		text += fmt.Sprintf("&%d,%s,%s,m%d\n", n, cells[1], cells[2], n)
 	}
-	return must(dataset.Open(scantest.Write(t, append(files, scantest.File{Name: "labels.csv", Data: []byte(text)})...)))
+	return lo.Must(dataset.Open(scantest.Write(t, append(files, scantest.File{Name: "labels.csv", Data: []byte(text)})...)))
 }
 
 func counts(t *testing.T, name string, r *metrics.Rate, count, total int) {
@@ -60,7 +55,7 @@ func counts(t *testing.T, name string, r *metrics.Rate, count, total int) {
 func TestClassesAreMatchedByName(t *testing.T) {
 	pool := phantomPool(t)
 	set := manifest(t, "pituitary Pituitary_Tumor a", "meningioma MENINGIOMA b", "healthy notumor c", "healthy pituitary d")
-	m := must(Measure(dataset.Protocol{}, must(Score(t.Context(), pool, set, nil, nil))))
+	m := lo.Must(Measure(dataset.Protocol{}, lo.Must(Score(t.Context(), pool, set, nil, nil))))
 	counts(t, "accuracy", m.BySlice, 3, 4)
 	counts(t, "missed", m.Missed, 1, 3)
 	counts(t, "suspected", m.Suspected, 0, 1)
@@ -76,11 +71,11 @@ func TestClassesAreMatchedByName(t *testing.T) {
 
 func TestTumourOrNoneIsScoredAgainstTypesOnEitherSide(t *testing.T) {
 	set := manifest(t, "glioma yes a", "pituitary yes b", "healthy no c", "meningioma no d")
-	m := must(Measure(dataset.Protocol{}, must(Score(t.Context(), phantomPool(t), set, nil, nil))))
+	m := lo.Must(Measure(dataset.Protocol{}, lo.Must(Score(t.Context(), phantomPool(t), set, nil, nil))))
 	if want := "[[2 0] [1 1]]"; fmt.Sprint(m.Confusion) != want {
 		t.Errorf("confusion %v, not %s", m.Confusion, want)
 	}
-	v := must(newView([]string{"glioma", "no_tumor"}, []string{"No", "Yes"}))
+	v := lo.Must(newView([]string{"glioma", "no_tumor"}, []string{"No", "Yes"}))
 	if c := v.caseOf(classify.Verdict{Class: 1, Probabilities: []float64{0.25, 0.75}}, "glioma", 0); c.Truth != c.Predicted || c.Probabilities[c.Truth] != 0.75 {
 		t.Errorf("a detector's yes on a glioma is %+v", c)
 	}
@@ -88,14 +83,14 @@ func TestTumourOrNoneIsScoredAgainstTypesOnEitherSide(t *testing.T) {
 
 func TestTrainingImagesAndTheirPatientsAreSetAside(t *testing.T) {
 	set := manifest(t, "glioma glioma a", "glioma glioma a", "glioma glioma b", "glioma pituitary c")
-	scored := must(Score(t.Context(), phantomPool(t), set, nil, nil))
+	scored := lo.Must(Score(t.Context(), phantomPool(t), set, nil, nil))
 	for _, c := range []struct {
 		trained                []int
 		right, slices, related int
 		inflated               bool
 	}{{nil, 3, 4, 0, false}, {[]int{0}, 1, 2, 1, false}, {[]int{0, 2, 3}, 1, 1, 1, true}, {set.All(), 3, 4, 0, true}} {
 		scored.TrainedOn(set.Fingerprints(c.trained))
-		m := must(Measure(dataset.Protocol{}, scored))
+		m := lo.Must(Measure(dataset.Protocol{}, scored))
 		counts(t, fmt.Sprint("accuracy without ", c.trained), m.BySlice, c.right, c.slices)
 		if m.Inflated != c.inflated || m.Trained.Images != len(c.trained) || m.Trained.Related != c.related {
 			t.Errorf("trained on %v: inflated %v, %+v", c.trained, m.Inflated, m.Trained)
@@ -115,9 +110,9 @@ func TestVolumesAreScoredAsStudies(t *testing.T) {
 		}
 		return scantest.File{Name: name, Data: scantest.NIfTI{}.Bytes(scantest.Stack(5, stack...))}
 	}
-	set := must(dataset.Open(scantest.Write(t,
+	set := lo.Must(dataset.Open(scantest.Write(t,
 		volume("no/1.nii", "healthy", 1), volume("no/2.nii", "glioma", 2), volume("glioma/3.nii", "glioma", 3), volume("glioma/4.nii", "healthy", 4))))
-	m := must(Measure(dataset.Protocol{}, must(Score(t.Context(), phantomPool(t), set, nil, nil))))
+	m := lo.Must(Measure(dataset.Protocol{}, lo.Must(Score(t.Context(), phantomPool(t), set, nil, nil))))
 	counts(t, "slices", m.BySlice, 8, 16)
 	counts(t, "right", m.Studies.Right, 2, 4)
 	counts(t, "flagged", m.Studies.Flagged, 1, 2)
@@ -130,26 +125,26 @@ func TestPooledFoldsAreWrittenAndMarked(t *testing.T) {
 	if err := set.Fingerprint(t.Context(), nil); err != nil {
 		t.Fatal(err)
 	}
-	folds := []*Scored{must(Score(t.Context(), pool, set, []int{0, 1}, nil)), must(Score(t.Context(), pool, set, []int{2, 3}, nil))}
+	folds := []*Scored{lo.Must(Score(t.Context(), pool, set, []int{0, 1}, nil)), lo.Must(Score(t.Context(), pool, set, []int{2, 3}, nil))}
 	run := Run{
 		Protocol: dataset.Protocol{By: dataset.BySlice, Inflated: true}, Extra: map[string]any{"train_slices_per_second": 7},
 		Curves: []Curve{{Loss: []float64{2, 1}, ValidationAccuracy: []float64{0.5, 0.6}}},
 	}
-	m := must(Write(t.Context(), dir, run, folds...))
+	m := lo.Must(Write(t.Context(), dir, run, folds...))
 	var file struct {
 		Accuracy float64
 		Inflated bool
 		Speed    int `json:"train_slices_per_second"`
 		Folds    []Part
 	}
-	err := json.Unmarshal(must(os.ReadFile(filepath.Join(dir, MetricsFile))), &file)
+	err := json.Unmarshal(lo.Must(os.ReadFile(filepath.Join(dir, MetricsFile))), &file)
 	if err != nil || file.Accuracy != 0.5 || !file.Inflated || file.Speed != 7 || len(file.Folds) != 2 {
 		t.Errorf("metrics.json holds %+v (%v)", file, err)
 	}
 	if len(m.mistakes) != 2 || m.mistakes[0].item != 2 {
 		t.Errorf("the cleared tumour is not the first of two mistakes: %+v", m.mistakes)
 	}
-	page := string(must(os.ReadFile(filepath.Join(dir, ReportFile))))
+	page := string(lo.Must(os.ReadFile(filepath.Join(dir, ReportFile))))
 	if strings.Contains(page, "<img") || strings.Contains(page, dir) || !strings.Contains(page, `href="mistakes/02.png"`) || !strings.Contains(page, "/&amp;2<") {
 		t.Error("the report should link to its pictures by name, and hold neither scans nor this machine's paths")
 	}
@@ -161,8 +156,8 @@ func TestPooledFoldsAreWrittenAndMarked(t *testing.T) {
 		t.Errorf("figure %d is not marked as inflated: %q", i, titles)
 	}
 
-	must(Write(t.Context(), dir, Run{}, folds[0]))
-	if pictures := must(os.ReadDir(filepath.Join(dir, mistakesFolder))); len(pictures) != 1 {
+	lo.Must(Write(t.Context(), dir, Run{}, folds[0]))
+	if pictures := lo.Must(os.ReadDir(filepath.Join(dir, mistakesFolder))); len(pictures) != 1 {
 		t.Errorf("%d pictures are left for one mistake", len(pictures))
 	}
 }

@@ -12,6 +12,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+
+	"github.com/samber/lo"
 )
 
 var settings = map[string]string{"epochs": "abc"}
@@ -43,24 +45,17 @@ func run(study *Study, trials int, pool Pool) ([]Trial, error) {
 	return all, errors.Join(err, study.Close())
 }
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
 // A crash or a full disk leaves some first part of the journal.
 func TestAJournalCutAnywhereResumesToTheSameStudy(t *testing.T) {
 	dir := t.TempDir()
-	want := must(run(open(t, dir), 9, NewLocal(1, climbHill)))
-	whole := must(os.ReadFile(filepath.Join(dir, JournalFile)))
+	want := lo.Must(run(open(t, dir), 9, NewLocal(1, climbHill)))
+	whole := lo.Must(os.ReadFile(filepath.Join(dir, JournalFile)))
 	for cut := 0; cut <= len(whole); cut += 131 {
 		dir := t.TempDir()
 		if err := os.WriteFile(filepath.Join(dir, JournalFile), whole[:cut], 0o644); err != nil {
 			t.Fatal(err)
 		}
-		if got := must(run(open(t, dir), 9, NewLocal(1, climbHill))); !reflect.DeepEqual(got, want) || len(must(Read(dir)).Trials) != 9 {
+		if got := lo.Must(run(open(t, dir), 9, NewLocal(1, climbHill))); !reflect.DeepEqual(got, want) || len(lo.Must(Read(dir)).Trials) != 9 {
 			t.Fatalf("cut at byte %d:\n%v\nwant\n%v", cut, got, want)
 		}
 	}
@@ -68,8 +63,8 @@ func TestAJournalCutAnywhereResumesToTheSameStudy(t *testing.T) {
 
 func TestOnlyTheBestTrialKeepsItsFiles(t *testing.T) {
 	study := open(t, t.TempDir())
-	best, _ := Best(must(run(study, 6, NewLocal(3, climbHill))))
-	kept := must(filepath.Glob(filepath.Join(study.dir, "trials", "*", "weights")))
+	best, _ := Best(lo.Must(run(study, 6, NewLocal(3, climbHill))))
+	kept := lo.Must(filepath.Glob(filepath.Join(study.dir, "trials", "*", "weights")))
 	if len(kept) != 1 || filepath.Dir(kept[0]) != study.TrialDir(best.Number) {
 		t.Errorf("kept %v; the best is %d", kept, best.Number)
 	}
@@ -85,13 +80,13 @@ func TestOpenRefuses(t *testing.T) {
 	}
 	study := open(t, dir)
 	refused(mixedYAML, settings, "another process")
-	must(run(study, 2, NewLocal(1, climbHill)))
+	lo.Must(run(study, 2, NewLocal(1, climbHill)))
 	refused(mixedYAML, map[string]string{"epochs": "xyz"}, `epochs was "abc" and is now "xyz"`)
 	refused(strings.Replace(mixedYAML, "128", "64", 1), settings, `the range of batch was "1 to 128 (log)" and is now "1 to 64 (log)"`)
 	refused("lr: [1, 2]", settings, "the list of parameters")
 
 	path := filepath.Join(dir, JournalFile)
-	sound := string(must(os.ReadFile(path)))
+	sound := string(lo.Must(os.ReadFile(path)))
 	for want, text := range map[string]string{
 		"use a newer Sulcus": strings.Replace(sound, `"version":1`, `"version":2`, 1),
 		"line 2 is damaged":  strings.Replace(sound, `{"trial":1`, `{"trial":?`, 1),
@@ -100,7 +95,7 @@ func TestOpenRefuses(t *testing.T) {
 		if err := os.WriteFile(path, []byte(text), 0o644); err != nil {
 			t.Fatal(err)
 		}
-		if refused(mixedYAML, settings, want); string(must(os.ReadFile(path))) != text {
+		if refused(mixedYAML, settings, want); string(lo.Must(os.ReadFile(path))) != text {
 			t.Errorf("%s: the journal was changed", want)
 		}
 	}
@@ -117,13 +112,13 @@ func TestAnErrorStopsTheStudyAndCostsNoTrial(t *testing.T) {
 	if !errors.Is(err, full) || Count(trials, Complete) != 2 || Count(trials, Running) != 1 {
 		t.Fatalf("%v after %v", err, trials)
 	}
-	if trials = must(run(open(t, dir), 5, NewLocal(1, climbHill))); Count(trials, Complete) != 5 {
+	if trials = lo.Must(run(open(t, dir), 5, NewLocal(1, climbHill))); Count(trials, Complete) != 5 {
 		t.Error(trials)
 	}
 }
 
 func TestAValueThatIsNotANumberFailsItsTrial(t *testing.T) {
-	trials := must(run(open(t, t.TempDir()), 2, NewLocal(1, func(_ context.Context, job Job) (Result, error) {
+	trials := lo.Must(run(open(t, t.TempDir()), 2, NewLocal(1, func(_ context.Context, job Job) (Result, error) {
 		job.Report([]float64{math.NaN()})
 		return Result{State: Complete, Value: math.NaN()}, nil
 	})))
@@ -148,7 +143,7 @@ func TestLackOfMemoryLowersTheNumberInFlightAndLosesNone(t *testing.T) {
 		}
 		return climbHill(ctx, job)
 	})
-	trials := must(run(open(t, t.TempDir()), 8, pool))
+	trials := lo.Must(run(open(t, t.TempDir()), 8, pool))
 	if Count(trials, Complete) != 7 || trials[7].State != Failed || pool.Slots() > 2 {
 		t.Errorf("%d slots are left after %v", pool.Slots(), trials)
 	}

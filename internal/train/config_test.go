@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/samber/lo"
 )
 
 func TestRecipesFollowTheChoices(t *testing.T) {
@@ -15,13 +17,13 @@ func TestRecipesFollowTheChoices(t *testing.T) {
 		{Settings{"optimizer": "adam"}, Settings{"lr": "0.001", "weight-decay": "0"}},
 		{Settings{"from": "default"}, Settings{"arch": "", "lr": "0.0005"}},
 	} {
-		config := must(c.given.Resolve())
+		config := lo.Must(c.given.Resolve())
 		for key, want := range c.want {
 			if got := config.Settings()[key]; got != want {
 				t.Errorf("%v: %s is %q, not %q", c.given, key, got, want)
 			}
 		}
-		if again := must(config.Settings().Resolve()); again != config {
+		if again := lo.Must(config.Settings().Resolve()); again != config {
 			t.Errorf("%+v came back as %+v", config, again)
 		}
 	}

@@ -10,17 +10,12 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/samber/lo"
+
 	"sulcus/kernels"
 	"sulcus/kernels/cpu"
 	"sulcus/model"
 )
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
 
 // squares is a set in which class 0 has a bright square, outlined by its mask, and class 1 has none.
 func squares() Data {
@@ -51,11 +46,11 @@ var small = Settings{"size": "32", "filters": "4", "epochs": "4", "batch": "8"}
 
 func fit(t *testing.T, settings Settings, job Job) (*model.Model, History, error) {
 	t.Helper()
-	job.Config = must(small.With(settings).Resolve())
+	job.Config = lo.Must(small.With(settings).Resolve())
 	if job.Data.Images == nil {
 		job.Data = squares()
 	}
-	m, backend := must(NewModel(job.Config, []string{"tumor", model.NoTumor})), cpu.New(2)
+	m, backend := lo.Must(NewModel(job.Config, []string{"tumor", model.NoTumor})), cpu.New(2)
 	defer backend.Close()
 	history, err := Fit(t.Context(), m, job, backend)
 	return m, history, err
@@ -110,7 +105,7 @@ func TestBadCheckpointsAreRefused(t *testing.T) {
 	if _, _, err := fit(t, Settings{"epochs": "1"}, Job{Checkpoint: path}); err != nil {
 		t.Fatal(err)
 	}
-	good := must(os.ReadFile(path))
+	good := lo.Must(os.ReadFile(path))
 	flipped := slices.Clone(good)
 	flipped[len(flipped)-100] ^= 1
 	for _, c := range []struct {
@@ -140,9 +135,9 @@ func TestDivergenceIsReported(t *testing.T) {
 
 func TestAStepDoesNotAllocate(t *testing.T) {
 	for _, arch := range []string{"locator", "cnn5", "c3"} {
-		c, backend := must(small.With(Settings{"arch": arch, "average": "0.9"}).Resolve()), cpu.New(2)
-		trainer := must(NewTrainer(must(NewModel(c, []string{"a", "b"})), c, squares(), backend))
-		must(trainer.Epoch(t.Context(), 0, func(int) {}))
+		c, backend := lo.Must(small.With(Settings{"arch": arch, "average": "0.9"}).Resolve()), cpu.New(2)
+		trainer := lo.Must(NewTrainer(lo.Must(NewModel(c, []string{"a", "b"})), c, squares(), backend))
+		lo.Must(trainer.Epoch(t.Context(), 0, func(int) {}))
 		trainer.learn.rewind()
 		if n := testing.AllocsPerRun(3, func() { _ = trainer.learn.program(1) }); n > 0 {
 			t.Errorf("%s: a step allocates %g times", arch, n)
@@ -184,7 +179,7 @@ func TestDealing(t *testing.T) {
 	}
 	deal := func(balance float64) (images []int, rare int) {
 		draws := make([]kernels.Draw, 100)
-		must(newDealer(data, Config{Balance: balance})).deal(3, draws)
+		lo.Must(newDealer(data, Config{Balance: balance})).deal(3, draws)
 		for _, d := range draws {
 			images, rare = append(images, int(d.Image)), rare+1-int(d.Label)
 		}

@@ -19,6 +19,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/samber/lo"
+
 	"sulcus/internal/device"
 	"sulcus/internal/evaluate"
 	"sulcus/internal/progress"
@@ -49,14 +51,14 @@ func play(role, dir, argument string) (err error) {
 	var run Run
 	switch log := progress.New(os.Stdout); role {
 	case "worker":
-		invitation := must(cluster.ParseInvitation(argument))
-		return Worker{Invitation: invitation, Device: must(device.Open("cpu", 1)), Patience: time.Minute, Log: log}.Do(ctx)
+		invitation := lo.Must(cluster.ParseInvitation(argument))
+		return Worker{Invitation: invitation, Device: lo.Must(device.Open("cpu", 1)), Patience: time.Minute, Log: log}.Do(ctx)
 	case "coordinator":
 		run = newRun(dir, "out", shared)
 		run.Cluster, run.Parallel, run.Log = &cluster.Options{Listen: argument, Lease: time.Second}, -1, log
 	default:
 		// A limit on files' sizes fails writes part of the way, as a full disk does.
-		if room := must(strconv.ParseUint(argument, 10, 64)); room > 0 {
+		if room := lo.Must(strconv.ParseUint(argument, 10, 64)); room > 0 {
 			check(syscall.Setrlimit(syscall.RLIMIT_FSIZE, &syscall.Rlimit{Cur: room, Max: room}))
 		}
 		run = newRun(dir, "out", alone)
@@ -75,7 +77,7 @@ type player struct {
 func start(t *testing.T, role, dir, argument string) player {
 	reader, writer, err := os.Pipe()
 	check(err)
-	p := player{exec.CommandContext(t.Context(), must(os.Executable()), role, dir, argument), bufio.NewScanner(reader), make(chan error, 1)}
+	p := player{exec.CommandContext(t.Context(), lo.Must(os.Executable()), role, dir, argument), bufio.NewScanner(reader), make(chan error, 1)}
 	p.Env, p.Stdout, p.Stderr = append(os.Environ(), "SULCUS_PLAY=1", "TMPDIR="+dir), writer, os.Stderr
 	check(errors.Join(p.Start(), writer.Close()))
 	go func() {
@@ -163,7 +165,7 @@ func TestWorkersReachWhatOneMachineDoes(t *testing.T) {
 	}
 	coordinator.kill()
 
-	coordinator = start(t, "coordinator", dir, must(url.Parse(join)).Host)
+	coordinator = start(t, "coordinator", dir, lo.Must(url.Parse(join)).Host)
 	coordinator.awaitLine(join)
 	late := busy()
 	check(errors.Join(frozen.Process.Signal(syscall.SIGCONT), <-coordinator.ended, <-late.ended))

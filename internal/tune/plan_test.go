@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/samber/lo"
+
 	"sulcus/internal/search"
 	"sulcus/internal/train"
 	"sulcus/model"
@@ -31,10 +33,10 @@ func spaceFile(dir, text string) string {
 
 func TestEveryDefaultSpaceStartsAtAValidNetwork(t *testing.T) {
 	for _, arch := range model.Architectures {
-		plan := must(NewPlan(Request{Settings: train.Settings{"arch": arch}}))
+		plan := lo.Must(NewPlan(Request{Settings: train.Settings{"arch": arch}}))
 		first, _ := plan.method.Propose(nil)
 		r := runner{task: task{Base: plan.base, Classes: []string{"a", "b"}}}
-		if _, err := r.newModel(must(r.config(first))); err != nil || !plan.prune {
+		if _, err := r.newModel(lo.Must(r.config(first))); err != nil || !plan.prune {
 			t.Errorf("%s at %v: %v, pruning %v", arch, first, err, plan.prune)
 		}
 		for _, name := range []string{"lr", "filters", "kernel", "augment"} {
@@ -43,30 +45,30 @@ func TestEveryDefaultSpaceStartsAtAValidNetwork(t *testing.T) {
 			}
 		}
 	}
-	if plan := must(NewPlan(Request{Settings: train.Settings{"from": "resnet.onnx"}})); slices.Contains(plan.space.Names(), "filters") {
+	if plan := lo.Must(NewPlan(Request{Settings: train.Settings{"from": "resnet.onnx"}})); slices.Contains(plan.space.Names(), "filters") {
 		t.Error("fine-tuning searches the filters")
 	}
 }
 
 func TestThePapersPresets(t *testing.T) {
-	bayes := must(NewPlan(Request{Space: "bayes-paper"}))
+	bayes := lo.Must(NewPlan(Request{Space: "bayes-paper"}))
 	first, _ := bayes.method.Propose(nil)
 	if first.String() != "activation=selu batch=4 dense=32 dropout=0.3 optimizer=adam" || bayes.method.Remaining(nil) != 40 || bayes.prune {
 		t.Errorf("%v first of %d, pruning %v", first, bayes.method.Remaining(nil), bayes.prune)
 	}
-	if c := must((runner{task: task{Base: bayes.base}}).config(search.Point{"optimizer": "sgd"})); c.Rate != 0.01 || c.Epochs != 30 || c.Schedule != "constant" {
+	if c := lo.Must((runner{task: task{Base: bayes.base}}).config(search.Point{"optimizer": "sgd"})); c.Rate != 0.01 || c.Epochs != 30 || c.Schedule != "constant" {
 		t.Errorf("SGD runs with %+v", c)
 	}
-	grid := must(NewPlan(Request{Space: "grid-paper"}))
+	grid := lo.Must(NewPlan(Request{Space: "grid-paper"}))
 	if grid.method.Remaining(nil) != 2240+320 || grid.config.Folds != 5 || grid.prune {
 		t.Errorf("%d points in %d folds, pruning %v", grid.method.Remaining(nil), grid.config.Folds, grid.prune)
 	}
 }
 
 func TestWhatTheUserSetsIsHeldFixed(t *testing.T) {
-	plan := must(NewPlan(Request{Settings: train.Settings{"arch": "cnn5", "optimizer": "SGD", "lr": "0.5", "epochs": "3"}}))
+	plan := lo.Must(NewPlan(Request{Settings: train.Settings{"arch": "cnn5", "optimizer": "SGD", "lr": "0.5", "epochs": "3"}}))
 	point, _ := plan.method.Propose(nil)
-	c := must((runner{task: task{Base: plan.base}}).config(point))
+	c := lo.Must((runner{task: task{Base: plan.base}}).config(point))
 	if c.Optimizer != "sgd" || c.Rate != 0.5 || c.Epochs != 3 || point["momentum"] == "" || point["lr"] != "" {
 		t.Errorf("%v gives %+v", point, c)
 	}

@@ -11,6 +11,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/samber/lo"
+
 	"sulcus/internal/dataset"
 	"sulcus/internal/device"
 	"sulcus/internal/evaluate"
@@ -38,8 +40,8 @@ func newRun(dir, out string, request Request) Run {
 	}
 	request.Settings = tiny.With(request.Settings)
 	return Run{
-		Plan: must(NewPlan(request)), Set: must(dataset.Open(filepath.Join(dir, "data"))),
-		Device: must(device.Open("cpu", 1)), Threads: 1, Output: train.Output{Dir: filepath.Join(dir, out)},
+		Plan: lo.Must(NewPlan(request)), Set: lo.Must(dataset.Open(filepath.Join(dir, "data"))),
+		Device: lo.Must(device.Open("cpu", 1)), Threads: 1, Output: train.Output{Dir: filepath.Join(dir, out)},
 	}
 }
 
@@ -48,7 +50,7 @@ func do(r Run) error {
 	return err
 }
 
-func read(path ...string) string { return string(must(os.ReadFile(filepath.Join(path...)))) }
+func read(path ...string) string { return string(lo.Must(os.ReadFile(filepath.Join(path...)))) }
 
 const smallSpace = "lr: {min: 1e-4, max: 3e-2, log: true}\nbatch: [4, 8]\nactivation: [relu, tanh]"
 
@@ -59,7 +61,7 @@ func TestASearchPublishesItsBestAndCanBeExtended(t *testing.T) {
 	summary, metrics, err := newRun(dir, "out", Request{Trials: 7}).Do(t.Context())
 	check(err)
 	table := read(dir, "out", TableFile)
-	rows := must(csv.NewReader(strings.NewReader(table)).ReadAll())
+	rows := lo.Must(csv.NewReader(strings.NewReader(table)).ReadAll())
 	if !strings.HasPrefix(table, before) || len(rows) != 8 || strings.Join(rows[0], ",") != "trial,state,value,lr,batch,activation" {
 		t.Errorf("%s\nbecame\n%s", before, table)
 	}
@@ -89,11 +91,11 @@ func TestASearchPublishesItsBestAndCanBeExtended(t *testing.T) {
 		}
 	}
 	again := newRun(dir, "again", Request{})
-	must(train.Run{Config: must(settings.Resolve()), Set: again.Set, Device: again.Device, Threads: 1, Output: again.Output}.Do(t.Context()))
+	lo.Must(train.Run{Config: lo.Must(settings.Resolve()), Set: again.Set, Device: again.Device, Threads: 1, Output: again.Output}.Do(t.Context()))
 	weights := func(out string) []byte {
-		m := must(model.Load(filepath.Join(dir, out, train.ModelFile)))
+		m := lo.Must(model.Load(filepath.Join(dir, out, train.ModelFile)))
 		m.Card = model.Card{}
-		return must(m.Encode())
+		return lo.Must(m.Encode())
 	}
 	if !bytes.Equal(weights("out"), weights("again")) {
 		t.Errorf("%s trains another model", summary.Flags)
@@ -126,7 +128,7 @@ func TestAGridCrossValidatesAndSkipsWhatCannotRun(t *testing.T) {
 	if !strings.Contains(messages.String(), "6 trials to run, 18 trainings of up to 4 epochs, 1 at a time here: about ") {
 		t.Error(messages.String())
 	}
-	for _, trial := range must(search.Read(run.Output.Dir)).Trials {
+	for _, trial := range lo.Must(search.Read(run.Output.Dir)).Trials {
 		sound := trial.State == search.Complete && len(trial.Curve) == 3*4
 		if trial.Point["kernel"] == "16" {
 			sound = trial.State == search.Failed && strings.Contains(trial.Reason, "no valid network")
@@ -144,7 +146,7 @@ func TestTrialsAndWorkersNeverGetTheTestPart(t *testing.T) {
 	for _, folds := range []string{"0", "3"} {
 		s := &session{Run: newRun(dir, "out", Request{Settings: train.Settings{"folds": folds}})}
 		check(s.prepare(t.Context()))
-		sent, _, err := unpack(must(s.pack("1", nil)), "1")
+		sent, _, err := unpack(lo.Must(s.pack("1", nil)), "1")
 		check(err)
 		pixels := func(t task, i int) []uint16 { return t.Data.Images.Pixels[i*16*16:][:16*16] }
 		for _, f := range s.Folds {
@@ -157,7 +159,7 @@ func TestTrialsAndWorkersNeverGetTheTestPart(t *testing.T) {
 		if len(s.split.Test) == 0 || slices.ContainsFunc(s.split.Test, func(i int) bool { return slices.Max(pixels(sent, i)) > 0 }) {
 			t.Errorf("test slices were sent, of %v", s.split.Test)
 		}
-		if _, _, err := unpack(must(s.pack("1", nil)), "2"); err == nil {
+		if _, _, err := unpack(lo.Must(s.pack("1", nil)), "2"); err == nil {
 			t.Error("a worker of another release was let in")
 		}
 	}

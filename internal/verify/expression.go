@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/samber/lo"
 	"gorgonia.org/gorgonia"
 	"gorgonia.org/tensor"
 
@@ -43,7 +44,7 @@ func differentiate(l layer, slope []float64) (out []float64, gradients [][]float
 	wanted := gorgonia.Nodes{result}
 	if slope != nil {
 		weighted := times(result, e.tensor(gather(slope, order, 0), result.Shape()...))
-		if wanted, err = gorgonia.Grad(must(gorgonia.Sum(reshape(weighted, l.out.Len()))), e.variables...); err != nil {
+		if wanted, err = gorgonia.Grad(lo.Must(gorgonia.Sum(reshape(weighted, l.out.Len()))), e.variables...); err != nil {
 			return nil, nil, err
 		}
 	}
@@ -132,11 +133,11 @@ func scatter(value gorgonia.Value, origins []int, n int) []float64 {
 	return scattered
 }
 
-func plus(a, b term) term               { return must(gorgonia.Add(a, b)) }
-func minus(a, b term) term              { return must(gorgonia.Sub(a, b)) }
-func times(a, b term) term              { return must(gorgonia.HadamardProd(a, b)) }
-func over(a, b term) term               { return must(gorgonia.HadamardDiv(a, b)) }
-func product(a, b term) term            { return must(gorgonia.Mul(a, b)) }
-func reshape(a term, shape ...int) term { return must(gorgonia.Reshape(a, shape)) }
+func plus(a, b term) term               { return lo.Must(gorgonia.Add(a, b)) }
+func minus(a, b term) term              { return lo.Must(gorgonia.Sub(a, b)) }
+func times(a, b term) term              { return lo.Must(gorgonia.HadamardProd(a, b)) }
+func over(a, b term) term               { return lo.Must(gorgonia.HadamardDiv(a, b)) }
+func product(a, b term) term            { return lo.Must(gorgonia.Mul(a, b)) }
+func reshape(a term, shape ...int) term { return lo.Must(gorgonia.Reshape(a, shape)) }
 
 func number[T float32 | float64](v T) term { return gorgonia.NewConstant(float64(v)) }

@@ -5,6 +5,7 @@ package verify
 import (
 	"math"
 
+	"github.com/samber/lo"
 	"gorgonia.org/gorgonia"
 
 	"sulcus/kernels"
@@ -48,9 +49,9 @@ func (e *expression) formula() term {
 		return e.concat()
 	case kernels.Resize:
 		e.planar = true
-		return must(gorgonia.Upsample2D(e.maps(kernels.Window{}, 0), op.H/e.in[0].H))
+		return lo.Must(gorgonia.Upsample2D(e.maps(kernels.Window{}, 0), op.H/e.in[0].H))
 	case kernels.Softmax:
-		powers := must(gorgonia.Exp(e.rows(0)))
+		powers := lo.Must(gorgonia.Exp(e.rows(0)))
 		return over(powers, product(powers, e.filled(1, e.out.C, e.out.C)))
 	case kernels.Attend:
 		return e.attend()
@@ -74,7 +75,7 @@ func (e *expression) spread(row term) term { return product(e.filled(1, e.out.Le
 
 // patches has a row for each position of a window, and in it each channel's taps.
 func patches(maps term, w kernels.Window) term {
-	columns := must(gorgonia.Im2Col(maps, []int{w.H, w.W}, []int{0, 0}, []int{w.StrideH, w.StrideW}, []int{1, 1}))
+	columns := lo.Must(gorgonia.Im2Col(maps, []int{w.H, w.W}, []int{0, 0}, []int{w.StrideH, w.StrideW}, []int{1, 1}))
 	width := columns.Shape()[3]
 	return reshape(columns, columns.Shape().TotalSize()/width, width)
 }
@@ -103,27 +104,27 @@ func (e *expression) pool(op kernels.Pool) term {
 	// An overhanging window is one over more padding.
 	w.Bottom = max(w.Bottom, (e.out.H-1)*w.StrideH+w.H-e.in[0].H-w.Top)
 	w.Right = max(w.Right, (e.out.W-1)*w.StrideW+w.W-e.in[0].W-w.Left)
-	return must(gorgonia.MaxPool2D(e.maps(w, -math.MaxFloat32), []int{w.H, w.W}, []int{0, 0}, []int{w.StrideH, w.StrideW}))
+	return lo.Must(gorgonia.MaxPool2D(e.maps(w, -math.MaxFloat32), []int{w.H, w.W}, []int{0, 0}, []int{w.StrideH, w.StrideW}))
 }
 
 func activate(op kernels.Activation, x term) term {
 	switch op.Function {
 	case kernels.Sigmoid:
-		return must(gorgonia.Sigmoid(x))
+		return lo.Must(gorgonia.Sigmoid(x))
 	case kernels.Tanh:
-		return must(gorgonia.Tanh(x))
+		return lo.Must(gorgonia.Tanh(x))
 	case kernels.Identity:
 		return times(x, number(1.0))
 	}
 	// Gorgonia's Rectify takes the slope of the right side at zero, where ours take that of the left.
-	above := times(x, must(gorgonia.Gt(x, number(0.0), true)))
+	above := times(x, lo.Must(gorgonia.Gt(x, number(0.0), true)))
 	switch op.Function {
 	case kernels.LeakyReLU:
 		return plus(above, times(minus(x, above), number(op.Alpha)))
 	case kernels.ELU:
-		return plus(above, times(must(gorgonia.Expm1(minus(x, above))), number(op.Alpha)))
+		return plus(above, times(lo.Must(gorgonia.Expm1(minus(x, above))), number(op.Alpha)))
 	case kernels.SELU:
-		return times(plus(above, times(must(gorgonia.Expm1(minus(x, above))), number(kernels.SELUAlpha))), number(kernels.SELUScale))
+		return times(plus(above, times(lo.Must(gorgonia.Expm1(minus(x, above))), number(kernels.SELUAlpha))), number(kernels.SELUScale))
 	}
 	return above
 }
@@ -134,19 +135,19 @@ func (e *expression) batchNorm(op kernels.BatchNorm) term {
 	if pixels := e.out.Len() / channels; op.Learn {
 		mean := func(x term) term { return product(e.filled(1/float64(pixels), 1, pixels), x) }
 		centred = minus(x, e.spread(mean(x)))
-		variance = mean(must(gorgonia.Square(centred)))
+		variance = mean(lo.Must(gorgonia.Square(centred)))
 	} else {
 		centred, variance = minus(x, e.spread(e.tensor(e.operands[3], 1, channels))), e.tensor(e.operands[4], 1, channels)
 	}
-	gain := over(e.variable(1, nil, 0, 1, channels), must(gorgonia.Sqrt(plus(variance, number(op.Epsilon)))))
+	gain := over(e.variable(1, nil, 0, 1, channels), lo.Must(gorgonia.Sqrt(plus(variance, number(op.Epsilon)))))
 	return plus(times(centred, e.spread(gain)), e.spread(e.variable(2, nil, 0, 1, channels)))
 }
 
 func (e *expression) lrn(op kernels.LRN) term {
 	x := e.rows(0)
 	band := e.matrix(e.out.C, e.out.C, func(from, to int) bool { return from >= to-(op.Size-1)/2 && from <= to+op.Size/2 })
-	base := plus(times(product(must(gorgonia.Square(x)), band), number(float64(op.Alpha)/float64(op.Size))), number(op.Bias))
-	return over(x, must(gorgonia.Exp(times(must(gorgonia.Log(base)), number(op.Beta)))))
+	base := plus(times(product(lo.Must(gorgonia.Square(x)), band), number(float64(op.Alpha)/float64(op.Size))), number(op.Bias))
+	return over(x, lo.Must(gorgonia.Exp(times(lo.Must(gorgonia.Log(base)), number(op.Beta)))))
 }
 
 func (e *expression) concat() term {
@@ -157,12 +158,12 @@ func (e *expression) concat() term {
 		parts = append(parts, e.variable(i, origins, 0, s.N, s.Len()/s.N))
 	}
 	e.planar = true
-	return must(gorgonia.Concat(1, parts...))
+	return lo.Must(gorgonia.Concat(1, parts...))
 }
 
 func (e *expression) attend() term {
 	pixels := e.in[0].H * e.in[0].W
 	sum := e.matrix(batch, batch*pixels, func(slice, pixel int) bool { return pixel/pixels == slice })
-	powers := product(must(gorgonia.Exp(e.rows(0))), e.filled(1, 1, e.out.C))
+	powers := product(lo.Must(gorgonia.Exp(e.rows(0))), e.filled(1, 1, e.out.C))
 	return over(product(sum, times(powers, e.rows(1))), product(sum, powers))
 }

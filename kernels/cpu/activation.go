@@ -5,6 +5,7 @@ package cpu
 import (
 	"simd"
 
+	"sulcus/internal/avx"
 	"sulcus/kernels"
 )
 
@@ -41,7 +42,7 @@ func leak(values []float32, alpha float32) {
 		x := load(p, i)
 		store(p, i, x.IfElse(x.Greater(zero), x.Mul(slope)))
 	}
-	leaveVectors()
+	avx.Leave()
 }
 
 // exponential takes e = exp(rate·x) − 1 to (a + b·e)/(e + 2) for a ratio, and otherwise to b·e, or a·x above zero.
@@ -68,7 +69,7 @@ func exponential(values []float32, ratio bool, rate, a, b float32) {
 			store(p, i, x.Mul(first).IfElse(x.Greater(zero), e.Mul(second)))
 		}
 	}
-	leaveVectors()
+	avx.Leave()
 }
 
 // applySlope multiplies gradients, in place, by the slope of a where it gave outputs. They are whole vectors.
@@ -97,7 +98,7 @@ func kinkedSlope(gradients, outputs []float32, positive, negative, growth float3
 		y := load(out, i)
 		store(g, i, load(g, i).Mul(above.IfElse(y.Greater(zero), y.MulAdd(perOutput, below))))
 	}
-	leaveVectors()
+	avx.Leave()
 }
 
 // smoothSlope is (1 − y)·(y + depth) for outputs y that lie between −depth and 1.
@@ -108,5 +109,5 @@ func smoothSlope(gradients, outputs []float32, depth float32) {
 		y := load(out, i)
 		store(g, i, load(g, i).Mul(one.Sub(y).Mul(y.Add(floor))))
 	}
-	leaveVectors()
+	avx.Leave()
 }

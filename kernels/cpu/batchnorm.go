@@ -6,6 +6,7 @@ import (
 	"math"
 	"simd"
 
+	"sulcus/internal/avx"
 	"sulcus/kernels"
 )
 
@@ -188,7 +189,7 @@ func pickRow(dst, rows, scale []float32) {
 			store(out, i, first.IfElse(flat, top.Max(bottom).Mul(sign)))
 		}
 	}
-	leaveVectors()
+	avx.Leave()
 }
 
 // affineRow writes slope·(x−centre) + offset.
@@ -219,5 +220,5 @@ func normBackPooledRow(b *batchNorm, dx, x, dy, picked []float32) {
 			store(outLower, j+pixel, v3.Sub(centre).MulAdd(slope, offset).Add(left.Sub(g2)))
 		}
 	}
-	leaveVectors()
+	avx.Leave()
 }

@@ -5,6 +5,7 @@ package cpu
 import (
 	"simd"
 
+	"sulcus/internal/avx"
 	"sulcus/kernels"
 )
 
@@ -89,7 +90,7 @@ func sum(dst, a, b []float32) {
 	for i := 0; i < 4*len(dst); i += step {
 		store(out, i, load(p, i).Add(load(q, i)))
 	}
-	leaveVectors()
+	avx.Leave()
 }
 
 func newConcat(l *layout, at operands) kernels.Kernel {

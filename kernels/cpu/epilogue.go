@@ -5,6 +5,7 @@ package cpu
 import (
 	"simd"
 
+	"sulcus/internal/avx"
 	"sulcus/kernels"
 )
 
@@ -161,7 +162,7 @@ func sumEach(total, pixels []float32) {
 		}
 		store(start(total), c, sum.Add(load(start(total), c)))
 	}
-	leaveVectors()
+	avx.Leave()
 }
 
 // halves gives the two rows that a slice holds.
@@ -190,7 +191,7 @@ func poolRowNoting(dst, winners, rows, shift []float32) {
 			store(notes, i, three.IfElse(fourth, two).IfElse(below, one.Masked(second)))
 		}
 	}
-	leaveVectors()
+	avx.Leave()
 }
 
 // unpoolRow fills two rows with zeros, but for each gradient at its winner's place.
@@ -208,7 +209,7 @@ func unpoolRow(rows, gradients, winners []float32, channels int) {
 			store(lower, j+pixel, g.Masked(winner.Equal(three)))
 		}
 	}
-	leaveVectors()
+	avx.Leave()
 	half := len(rows) / 2
 	clear(rows[2*len(gradients) : half])
 	clear(rows[half+2*len(gradients):])

@@ -4,7 +4,11 @@
 
 package cpu
 
-import "simd"
+import (
+	"simd"
+
+	"sulcus/internal/avx"
+)
 
 func outputF52(out, in *lines, runs, floats int) {
 	var v simd.Float32s
@@ -42,7 +46,7 @@ func outputF52(out, in *lines, runs, floats int) {
 			store(out.at[4], j, v18)
 		}
 	}
-	leaveVectors()
+	avx.Leave()
 }
 
 func input6(out, in *lines, runs, floats int) {
@@ -82,7 +86,7 @@ func input6(out, in *lines, runs, floats int) {
 			store(out.at[5], j, v20)
 		}
 	}
-	leaveVectors()
+	avx.Leave()
 }
 
 func outputF23(out, in *lines, runs, floats int) {
@@ -101,7 +105,7 @@ func outputF23(out, in *lines, runs, floats int) {
 			store(out.at[1], j, v6)
 		}
 	}
-	leaveVectors()
+	avx.Leave()
 }
 
 func input4(out, in *lines, runs, floats int) {
@@ -124,7 +128,7 @@ func input4(out, in *lines, runs, floats int) {
 			store(out.at[3], j, v10)
 		}
 	}
-	leaveVectors()
+	avx.Leave()
 }
 
 func outputF43(out, in *lines, runs, floats int) {
@@ -159,7 +163,7 @@ func outputF43(out, in *lines, runs, floats int) {
 			store(out.at[3], j, v16)
 		}
 	}
-	leaveVectors()
+	avx.Leave()
 }
 
 func rectify(out, in *lines, runs, floats int) {
@@ -172,7 +176,7 @@ func rectify(out, in *lines, runs, floats int) {
 			store(out.at[0], j, larger(load(in.at[0], i), k0))
 		}
 	}
-	leaveVectors()
+	avx.Leave()
 }
 
 func addChannels(out, in *lines, runs, floats int) {
@@ -184,7 +188,7 @@ func addChannels(out, in *lines, runs, floats int) {
 			store(out.at[0], j, load(in.at[0], i).Add(load(in.at[1], i-first)))
 		}
 	}
-	leaveVectors()
+	avx.Leave()
 }
 
 func poolBlocks(out, in *lines, runs, floats int) {
@@ -198,7 +202,7 @@ func poolBlocks(out, in *lines, runs, floats int) {
 			store(out.at[0], j, larger(v0, v1).Add(load(in.at[4], i-first)))
 		}
 	}
-	leaveVectors()
+	avx.Leave()
 }
 
 func poolGrey(out, in *lines, runs, floats int) {
@@ -273,7 +277,7 @@ func poolGrey(out, in *lines, runs, floats int) {
 			store(out.at[0], j, larger(v61, v62).Add(load(in.at[4], i-first)))
 		}
 	}
-	leaveVectors()
+	avx.Leave()
 }
 
 func addMoments(out, in *lines, runs, floats int) {
@@ -287,7 +291,7 @@ func addMoments(out, in *lines, runs, floats int) {
 			store(out.at[1], j, v0.Mul(load(in.at[2], i).Sub(load(in.at[3], i-first))).Add(load(out.at[1], j)))
 		}
 	}
-	leaveVectors()
+	avx.Leave()
 }
 
 func affine(out, in *lines, runs, floats int) {
@@ -299,7 +303,7 @@ func affine(out, in *lines, runs, floats int) {
 			store(out.at[0], j, load(in.at[0], i).Sub(load(in.at[1], i-first)).MulAdd(load(in.at[2], i-first), load(in.at[3], i-first)))
 		}
 	}
-	leaveVectors()
+	avx.Leave()
 }
 
 func affinePlus(out, in *lines, runs, floats int) {
@@ -311,7 +315,7 @@ func affinePlus(out, in *lines, runs, floats int) {
 			store(out.at[0], j, load(in.at[4], i).MulAdd(load(in.at[5], i-first), load(in.at[0], i).Sub(load(in.at[1], i-first)).MulAdd(load(in.at[2], i-first), load(in.at[3], i-first))))
 		}
 	}
-	leaveVectors()
+	avx.Leave()
 }
 
 func move(out, in *lines, runs, floats int) {
@@ -323,5 +327,5 @@ func move(out, in *lines, runs, floats int) {
 			store(out.at[0], j, load(in.at[0], i))
 		}
 	}
-	leaveVectors()
+	avx.Leave()
 }

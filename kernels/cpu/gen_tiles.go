@@ -7,6 +7,8 @@ package cpu
 import (
 	"simd"
 	"unsafe"
+
+	"sulcus/internal/avx"
 )
 
 // A tile is the job of the innermost loop: in each of some panels of c, count blocks one below the
@@ -67,7 +69,7 @@ func portable1x1(t *tile) {
 			store(c, 0*t.cRow+0*s00.Len(), s00)
 		}
 	}
-	leaveVectors()
+	avx.Leave()
 }
 
 func portable1x2(t *tile) {
@@ -94,7 +96,7 @@ func portable1x2(t *tile) {
 			store(c, 0*t.cRow+4*s00.Len(), s01)
 		}
 	}
-	leaveVectors()
+	avx.Leave()
 }
 
 func portable2x1(t *tile) {
@@ -122,7 +124,7 @@ func portable2x1(t *tile) {
 			store(c, 1*t.cRow+0*s00.Len(), s10)
 		}
 	}
-	leaveVectors()
+	avx.Leave()
 }
 
 func portable2x2(t *tile) {
@@ -159,7 +161,7 @@ func portable2x2(t *tile) {
 			store(c, 1*t.cRow+4*s00.Len(), s11)
 		}
 	}
-	leaveVectors()
+	avx.Leave()
 }
 
 func portable3x1(t *tile) {
@@ -193,7 +195,7 @@ func portable3x1(t *tile) {
 			store(c, 2*t.cRow+0*s00.Len(), s20)
 		}
 	}
-	leaveVectors()
+	avx.Leave()
 }
 
 func portable3x2(t *tile) {
@@ -240,7 +242,7 @@ func portable3x2(t *tile) {
 			store(c, 2*t.cRow+4*s00.Len(), s21)
 		}
 	}
-	leaveVectors()
+	avx.Leave()
 }
 
 func portable4x1(t *tile) {
@@ -280,7 +282,7 @@ func portable4x1(t *tile) {
 			store(c, 3*t.cRow+0*s00.Len(), s30)
 		}
 	}
-	leaveVectors()
+	avx.Leave()
 }
 
 func portable4x2(t *tile) {
@@ -337,5 +339,5 @@ func portable4x2(t *tile) {
 			store(c, 3*t.cRow+4*s00.Len(), s31)
 		}
 	}
-	leaveVectors()
+	avx.Leave()
 }

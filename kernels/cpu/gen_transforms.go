@@ -4,7 +4,11 @@
 
 package cpu
 
-import "simd"
+import (
+	"simd"
+
+	"sulcus/internal/avx"
+)
 
 func inputBackF52(out, in *lines, runs, floats int) {
 	var v simd.Float32s
@@ -41,7 +45,7 @@ func inputBackF52(out, in *lines, runs, floats int) {
 			store(out.at[4], j, v18)
 		}
 	}
-	leaveVectors()
+	avx.Leave()
 }
 
 func filterF52(out, in *lines, runs, floats int) {
@@ -72,7 +76,7 @@ func filterF52(out, in *lines, runs, floats int) {
 			store(out.at[4], j, v14)
 		}
 	}
-	leaveVectors()
+	avx.Leave()
 }
 
 func filterBackF52(out, in *lines, runs, floats int) {
@@ -101,7 +105,7 @@ func filterBackF52(out, in *lines, runs, floats int) {
 			store(out.at[1], j, v12)
 		}
 	}
-	leaveVectors()
+	avx.Leave()
 }
 
 func outputBackF52(out, in *lines, runs, floats int) {
@@ -139,7 +143,7 @@ func outputBackF52(out, in *lines, runs, floats int) {
 			store(out.at[4], j, v17)
 		}
 	}
-	leaveVectors()
+	avx.Leave()
 }
 
 func inputBackF23(out, in *lines, runs, floats int) {
@@ -162,7 +166,7 @@ func inputBackF23(out, in *lines, runs, floats int) {
 			store(out.at[2], j, v9)
 		}
 	}
-	leaveVectors()
+	avx.Leave()
 }
 
 func filterF23(out, in *lines, runs, floats int) {
@@ -187,7 +191,7 @@ func filterF23(out, in *lines, runs, floats int) {
 			store(out.at[2], j, v10)
 		}
 	}
-	leaveVectors()
+	avx.Leave()
 }
 
 func filterBackF23(out, in *lines, runs, floats int) {
@@ -211,7 +215,7 @@ func filterBackF23(out, in *lines, runs, floats int) {
 			store(out.at[2], j, v10)
 		}
 	}
-	leaveVectors()
+	avx.Leave()
 }
 
 func outputBackF23(out, in *lines, runs, floats int) {
@@ -230,7 +234,7 @@ func outputBackF23(out, in *lines, runs, floats int) {
 			store(out.at[2], j, v6)
 		}
 	}
-	leaveVectors()
+	avx.Leave()
 }
 
 func inputBackF43(out, in *lines, runs, floats int) {
@@ -268,7 +272,7 @@ func inputBackF43(out, in *lines, runs, floats int) {
 			store(out.at[4], j, v18)
 		}
 	}
-	leaveVectors()
+	avx.Leave()
 }
 
 func filterF43(out, in *lines, runs, floats int) {
@@ -302,7 +306,7 @@ func filterF43(out, in *lines, runs, floats int) {
 			store(out.at[4], j, v15)
 		}
 	}
-	leaveVectors()
+	avx.Leave()
 }
 
 func filterBackF43(out, in *lines, runs, floats int) {
@@ -335,7 +339,7 @@ func filterBackF43(out, in *lines, runs, floats int) {
 			store(out.at[2], j, v14)
 		}
 	}
-	leaveVectors()
+	avx.Leave()
 }
 
 func outputBackF43(out, in *lines, runs, floats int) {
@@ -370,7 +374,7 @@ func outputBackF43(out, in *lines, runs, floats int) {
 			store(out.at[4], j, v16)
 		}
 	}
-	leaveVectors()
+	avx.Leave()
 }
 
 func outputF54(out, in *lines, runs, floats int) {
@@ -413,7 +417,7 @@ func outputF54(out, in *lines, runs, floats int) {
 			store(out.at[4], j, v22)
 		}
 	}
-	leaveVectors()
+	avx.Leave()
 }
 
 func input8(out, in *lines, runs, floats int) {
@@ -464,7 +468,7 @@ func input8(out, in *lines, runs, floats int) {
 			store(out.at[7], j, v28)
 		}
 	}
-	leaveVectors()
+	avx.Leave()
 }
 
 func inputBackF54(out, in *lines, runs, floats int) {
@@ -515,7 +519,7 @@ func inputBackF54(out, in *lines, runs, floats int) {
 			store(out.at[6], j, v27)
 		}
 	}
-	leaveVectors()
+	avx.Leave()
 }
 
 func filterF54(out, in *lines, runs, floats int) {
@@ -560,7 +564,7 @@ func filterF54(out, in *lines, runs, floats int) {
 			store(out.at[6], j, v23)
 		}
 	}
-	leaveVectors()
+	avx.Leave()
 }
 
 func filterBackF54(out, in *lines, runs, floats int) {
@@ -601,7 +605,7 @@ func filterBackF54(out, in *lines, runs, floats int) {
 			store(out.at[3], j, v20)
 		}
 	}
-	leaveVectors()
+	avx.Leave()
 }
 
 func outputBackF54(out, in *lines, runs, floats int) {
@@ -645,7 +649,7 @@ func outputBackF54(out, in *lines, runs, floats int) {
 			store(out.at[6], j, v23)
 		}
 	}
-	leaveVectors()
+	avx.Leave()
 }
 
 func outputF45(out, in *lines, runs, floats int) {
@@ -684,7 +688,7 @@ func outputF45(out, in *lines, runs, floats int) {
 			store(out.at[3], j, v20)
 		}
 	}
-	leaveVectors()
+	avx.Leave()
 }
 
 func inputBackF45(out, in *lines, runs, floats int) {
@@ -735,7 +739,7 @@ func inputBackF45(out, in *lines, runs, floats int) {
 			store(out.at[6], j, v27)
 		}
 	}
-	leaveVectors()
+	avx.Leave()
 }
 
 func filterF45(out, in *lines, runs, floats int) {
@@ -781,7 +785,7 @@ func filterF45(out, in *lines, runs, floats int) {
 			store(out.at[6], j, v24)
 		}
 	}
-	leaveVectors()
+	avx.Leave()
 }
 
 func filterBackF45(out, in *lines, runs, floats int) {
@@ -824,7 +828,7 @@ func filterBackF45(out, in *lines, runs, floats int) {
 			store(out.at[4], j, v22)
 		}
 	}
-	leaveVectors()
+	avx.Leave()
 }
 
 func outputBackF45(out, in *lines, runs, floats int) {
@@ -865,7 +869,7 @@ func outputBackF45(out, in *lines, runs, floats int) {
 			store(out.at[6], j, v22)
 		}
 	}
-	leaveVectors()
+	avx.Leave()
 }
 
 func outputF36(out, in *lines, runs, floats int) {
@@ -899,7 +903,7 @@ func outputF36(out, in *lines, runs, floats int) {
 			store(out.at[2], j, v17)
 		}
 	}
-	leaveVectors()
+	avx.Leave()
 }
 
 func inputBackF36(out, in *lines, runs, floats int) {
@@ -950,7 +954,7 @@ func inputBackF36(out, in *lines, runs, floats int) {
 			store(out.at[6], j, v27)
 		}
 	}
-	leaveVectors()
+	avx.Leave()
 }
 
 func filterF36(out, in *lines, runs, floats int) {
@@ -997,7 +1001,7 @@ func filterF36(out, in *lines, runs, floats int) {
 			store(out.at[6], j, v25)
 		}
 	}
-	leaveVectors()
+	avx.Leave()
 }
 
 func filterBackF36(out, in *lines, runs, floats int) {
@@ -1042,7 +1046,7 @@ func filterBackF36(out, in *lines, runs, floats int) {
 			store(out.at[5], j, v24)
 		}
 	}
-	leaveVectors()
+	avx.Leave()
 }
 
 func outputBackF36(out, in *lines, runs, floats int) {
@@ -1079,7 +1083,7 @@ func outputBackF36(out, in *lines, runs, floats int) {
 			store(out.at[6], j, v20)
 		}
 	}
-	leaveVectors()
+	avx.Leave()
 }
 
 func outputF27(out, in *lines, runs, floats int) {
@@ -1106,7 +1110,7 @@ func outputF27(out, in *lines, runs, floats int) {
 			store(out.at[1], j, v12)
 		}
 	}
-	leaveVectors()
+	avx.Leave()
 }
 
 func inputBackF27(out, in *lines, runs, floats int) {
@@ -1157,7 +1161,7 @@ func inputBackF27(out, in *lines, runs, floats int) {
 			store(out.at[6], j, v27)
 		}
 	}
-	leaveVectors()
+	avx.Leave()
 }
 
 func filterF27(out, in *lines, runs, floats int) {
@@ -1205,7 +1209,7 @@ func filterF27(out, in *lines, runs, floats int) {
 			store(out.at[6], j, v26)
 		}
 	}
-	leaveVectors()
+	avx.Leave()
 }
 
 func filterBackF27(out, in *lines, runs, floats int) {
@@ -1252,7 +1256,7 @@ func filterBackF27(out, in *lines, runs, floats int) {
 			store(out.at[6], j, v26)
 		}
 	}
-	leaveVectors()
+	avx.Leave()
 }
 
 func outputBackF27(out, in *lines, runs, floats int) {
@@ -1283,7 +1287,7 @@ func outputBackF27(out, in *lines, runs, floats int) {
 			store(out.at[6], j, v16)
 		}
 	}
-	leaveVectors()
+	avx.Leave()
 }
 
 var schemes = []scheme{

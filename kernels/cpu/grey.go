@@ -8,7 +8,7 @@ import "sulcus/kernels"
 // with a pool. It has too little depth for a matrix product to repay storing the sums.
 func newGrey(l *layout, c convolution, at operands) kernels.Kernel {
 	in, out := c.in, at.out
-	if lanes > 4 { // the compiler would mix SSE into the loop: see leaveVectors
+	if lanes > 4 { // the compiler would mix SSE into the loop: see avx.Leave
 		return nil
 	}
 	if c.Window != kernels.Same(3) || in.C != 1 || !c.Then.Pool || c.Filters%lanes != 0 || out.grad != nil {

@@ -5,6 +5,7 @@ package cpu
 import (
 	"simd"
 
+	"sulcus/internal/avx"
 	"sulcus/kernels"
 )
 
@@ -72,7 +73,7 @@ func lrnForward(n *lrn, thread, first, floats int) {
 			store(out, i, load(in, i).Div(root.Mul(root.Sqrt())))
 		}
 	}
-	leaveVectors()
+	avx.Leave()
 }
 
 // lrnBackward computes dx = dy/d^¾ − 2·¾·Alpha/Size · x · Σ dy·y/d, for denominators d, over the channels that x is in the sum of.
@@ -101,5 +102,5 @@ func lrnBackward(n *lrn, thread, first, floats int) {
 			store(dx, i, neighbours(terms, j, n.Size).MulAdd(load(in, i).Mul(pull), load(dx, i)))
 		}
 	}
-	leaveVectors()
+	avx.Leave()
 }

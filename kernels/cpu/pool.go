@@ -5,6 +5,7 @@ package cpu
 import (
 	"simd"
 
+	"sulcus/internal/avx"
 	"sulcus/kernels"
 )
 
@@ -90,7 +91,7 @@ func averagePatch(dst, src []float32, w patch) {
 		}
 		store(start(dst), c, total.Mul(share))
 	}
-	leaveVectors()
+	avx.Leave()
 }
 
 // maxPatch writes the winners first, so they may share dst's memory if they are not wanted.
@@ -109,7 +110,7 @@ func maxPatch(dst, winners, src []float32, w patch) {
 		store(start(winners), c, winner)
 		store(start(dst), c, best)
 	}
-	leaveVectors()
+	avx.Leave()
 }
 
 func maxPatchBack(dst, grad, winners []float32, w patch) {
@@ -125,5 +126,5 @@ func maxPatchBack(dst, grad, winners []float32, w patch) {
 			}
 		}
 	}
-	leaveVectors()
+	avx.Leave()
 }

@@ -27,10 +27,6 @@ func bestTiles() tileSet {
 	return tileSet{lanes: 8, rows: avx2Rows, native: true}
 }
 
-// leaveVectors follows each vector loop, and no scalar arithmetic may come between. Go's scalar code is SSE,
-// and a switch to that while the upper halves of the registers are in use can cost hundreds of cycles.
-func leaveVectors() { archsimd.ClearAVXUpperBits() }
-
 func (t *tile) run(rows int, wide bool) {
 	if tiles.native {
 		avx2Tile(t, rows, wide)

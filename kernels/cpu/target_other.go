@@ -18,6 +18,4 @@ func instructionSet() string { return fmt.Sprintf("%d-bit SIMD", simd.VectorBitS
 
 func bestTiles() tileSet { return portableTiles() }
 
-func leaveVectors() {}
-
 func (t *tile) run(rows int, wide bool) { portableTile(t, rows, wide) }

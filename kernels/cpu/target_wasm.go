@@ -8,6 +8,4 @@ func instructionSet() string { return "WebAssembly SIMD" }
 
 func bestTiles() tileSet { return tileSet{lanes: 4, rows: wasmRows, native: true} }
 
-func leaveVectors() {}
-
 func (t *tile) run(rows int, wide bool) { wasmTile(t, rows, wide) }

@@ -5,6 +5,7 @@ package cpu
 import (
 	"simd"
 
+	"sulcus/internal/avx"
 	"sulcus/kernels"
 )
 
@@ -27,7 +28,7 @@ func newUpdate(l *layout, op kernels.Update, at operands) kernels.Kernel {
 	return passes{forward: inOrder(part(0, decayed, 1), part(decayed, at.out.Len(), 0))}
 }
 
-// factors are the numbers of an update. They are worked out apart from its vector loop: see leaveVectors.
+// factors are the numbers of an update. They are worked out apart from its vector loop: see avx.Leave.
 type factors struct {
 	kernels.Update
 	kernels.Step
@@ -79,7 +80,7 @@ func updateVectors(f *factors, c *columns) {
 			store(weights, i, flush(w.Mul(keep).Sub(change), floor))
 		}
 	}
-	leaveVectors()
+	avx.Leave()
 }
 
 func newAverage(l *layout, at operands) kernels.Kernel {
@@ -93,5 +94,5 @@ func blend(average, latest []float32, share float32) {
 		a := load(dst, i)
 		store(dst, i, flush(load(src, i).Sub(a).MulAdd(by, a), floor))
 	}
-	leaveVectors()
+	avx.Leave()
 }

@@ -5,6 +5,8 @@ package cpu
 import (
 	"simd"
 	"unsafe"
+
+	"sulcus/internal/avx"
 )
 
 // Inner loops address memory by pointer and byte offset, since bounds checks would halve their
@@ -66,7 +68,7 @@ func addTo(dst, src []float32) {
 	for i := 0; i < 4*whole; i += 4 * v.Len() {
 		store(d, i, load(d, i).Add(load(s, i)))
 	}
-	leaveVectors()
+	avx.Leave()
 	for i := whole; i < len(src); i++ {
 		dst[i] += src[i]
 	}
@@ -79,7 +81,7 @@ func addScaled(dst, src []float32, by float32) {
 	for i := 0; i < 4*whole; i += 4 * v.Len() {
 		store(d, i, load(s, i).MulAdd(v, load(d, i)))
 	}
-	leaveVectors()
+	avx.Leave()
 	for i := whole; i < len(src); i++ {
 		dst[i] += by * src[i]
 	}
@@ -102,7 +104,7 @@ func dot(a, b []float32) (total float32) {
 		sums = load(p, i).MulAdd(load(q, i), sums)
 	}
 	sums.Store(parts[:])
-	leaveVectors()
+	avx.Leave()
 	for _, part := range parts[:lanes] {
 		total += part
 	}

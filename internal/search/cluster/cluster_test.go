@@ -24,6 +24,7 @@ import (
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+	"github.com/samber/lo"
 
 	"sulcus/internal/search"
 )
@@ -76,8 +77,8 @@ func await(done func() bool) {
 
 func coordinate(dir string, options Options) error {
 	ctx := context.Background()
-	study := must(search.Open(dir, space, nil))
-	c := must(Coordinate(ctx, filepath.Join(dir, "cluster"), study.Journal().ID, []byte(images), options))
+	study := lo.Must(search.Open(dir, space, nil))
+	c := lo.Must(Coordinate(ctx, filepath.Join(dir, "cluster"), study.Journal().ID, []byte(images), options))
 	defer c.Close()
 	check(os.WriteFile(filepath.Join(dir, "invitation"), []byte(c.Invitation().String()), 0o600))
 	touch(dir, "invited")
@@ -93,7 +94,7 @@ func coordinate(dir string, options Options) error {
 
 func invitationIn(dir string) Invitation {
 	await(func() bool { return exists(dir, "invited") })
-	return must(ParseInvitation(string(must(os.ReadFile(filepath.Join(dir, "invitation"))))))
+	return lo.Must(ParseInvitation(string(lo.Must(os.ReadFile(filepath.Join(dir, "invitation"))))))
 }
 
 // work signs its name in the trial's checkpoint at each step. After the first, it waits for the test's word.
@@ -124,14 +125,14 @@ func work(dir, name string) error {
 }
 
 func finished(dir string) func() bool {
-	return func() bool { return search.Count(must(search.Read(dir)).Trials, search.Complete) == trials }
+	return func() bool { return search.Count(lo.Must(search.Read(dir)).Trials, search.Complete) == trials }
 }
 
 func TestEveryTrialCountsOnceWhateverBreaks(t *testing.T) {
 	t.Parallel()
 	dir, listen := t.TempDir(), "127.0.0.1:0"
 	start := func(role string) *exec.Cmd {
-		cmd := exec.CommandContext(t.Context(), must(os.Executable()))
+		cmd := exec.CommandContext(t.Context(), lo.Must(os.Executable()))
 		cmd.Env = append(os.Environ(), "CLUSTER_DIR="+dir, "CLUSTER_ROLE="+role, "CLUSTER_LISTEN="+listen)
 		cmd.Stderr = os.Stderr
 		check(cmd.Start())
@@ -160,7 +161,7 @@ func TestEveryTrialCountsOnceWhateverBreaks(t *testing.T) {
 	touch(dir, "dismiss")
 	check(errors.Join(coordinator.Wait(), steady.Wait(), frozen.Wait()))
 
-	journal := must(search.Read(dir))
+	journal := lo.Must(search.Read(dir))
 	var firstSteps []string
 	for _, trial := range journal.Trials {
 		if trial.Value != trial.Point.Number("x") || trial.Worker != "steady" || len(trial.Curve) != steps {
@@ -172,7 +173,7 @@ func TestEveryTrialCountsOnceWhateverBreaks(t *testing.T) {
 		t.Errorf("the lost workers' trials should go on from their checkpoints, but were begun by %v", firstSteps)
 	}
 	best, _ := search.Best(journal.Trials)
-	if got := must(os.ReadFile(filepath.Join(dir, "trials", fmt.Sprint(best.Number), "checkpoint"))); string(got) != best.Reason {
+	if got := lo.Must(os.ReadFile(filepath.Join(dir, "trials", fmt.Sprint(best.Number), "checkpoint"))); string(got) != best.Reason {
 		t.Errorf("the best trial's files hold %q, and its result %q", got, best.Reason)
 	}
 }
@@ -180,7 +181,7 @@ func TestEveryTrialCountsOnceWhateverBreaks(t *testing.T) {
 func TestOnlyTheInvitedGetIn(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()
-	c := must(Coordinate(t.Context(), dir, "S", []byte(images), Options{Listen: "127.0.0.1:0", Lease: time.Second}))
+	c := lo.Must(Coordinate(t.Context(), dir, "S", []byte(images), Options{Listen: "127.0.0.1:0", Lease: time.Second}))
 	defer c.Close()
 	wrongToken, wrongPin := c.Invitation(), c.Invitation()
 	wrongToken.Token, wrongPin.Pin = "guess", strings.Repeat("0", 32)
@@ -201,7 +202,7 @@ func TestOnlyTheInvitedGetIn(t *testing.T) {
 
 func startLab(t *testing.T, options *server.Options) *server.Server {
 	options.Host, options.Port, options.JetStream, options.StoreDir, options.NoSigs = "127.0.0.1", server.RANDOM_PORT, true, t.TempDir(), true
-	lab := must(server.NewServer(options))
+	lab := lo.Must(server.NewServer(options))
 	lab.Start()
 	t.Cleanup(lab.Shutdown)
 	await(func() bool { return lab.ReadyForConnections(time.Second) })
@@ -231,8 +232,8 @@ func TestALabsOwnServerNeverSeesTheImages(t *testing.T) {
 	touch(dir, "dismiss")
 	go func() { ended <- work(dir, "worker") }()
 	check(errors.Join(<-ended, <-ended))
-	if left := must(lab.Jsz(nil)).Streams; !finished(dir)() || left != 0 {
-		t.Errorf("%d streams are left on the server, after %v", left, must(search.Read(dir)).Trials)
+	if left := lo.Must(lab.Jsz(nil)).Streams; !finished(dir)() || left != 0 {
+		t.Errorf("%d streams are left on the server, after %v", left, lo.Must(search.Read(dir)).Trials)
 	}
 }
 
@@ -249,10 +250,10 @@ func TestANewSecretRevokesTheOldInvitation(t *testing.T) {
 		t.Fatal("a certificate that no known authority signed was accepted")
 	}
 	options.Access = access
-	old := must(Coordinate(t.Context(), t.TempDir(), "S", []byte(images), options))
+	old := lo.Must(Coordinate(t.Context(), t.TempDir(), "S", []byte(images), options))
 	defer old.Close()
 	check(old.put(t.Context(), snapshotObject(1), []byte("weights")))
-	renewed := must(Coordinate(t.Context(), t.TempDir(), "S", []byte(images), options))
+	renewed := lo.Must(Coordinate(t.Context(), t.TempDir(), "S", []byte(images), options))
 	defer renewed.Close()
 	if _, _, err := Join(t.Context(), old.Invitation(), access, dir, 0); !errors.Is(err, errWrongToken) {
 		t.Errorf("the old invitation got %v", err)
@@ -274,7 +275,7 @@ func TestTLSIsNeededOffLoopback(t *testing.T) {
 		if i.needsTLS() != want {
 			t.Errorf("%s: TLS needed is %v", servers, !want)
 		}
-		if i.Plain = true; i.needsTLS() || must(ParseInvitation(i.String())) != i {
+		if i.Plain = true; i.needsTLS() || lo.Must(ParseInvitation(i.String())) != i {
 			t.Errorf("%s does not keep to plain", i)
 		}
 	}

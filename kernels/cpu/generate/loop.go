@@ -104,13 +104,13 @@ func (l *loop) portable(s *source) {
 			s.line("store(out.at[%d], j, %s)", step.line, text(step.expr))
 		}
 	}
-	s.line("}\n}\nleaveVectors()\n}")
+	s.line("}\n}\navx.Leave()\n}")
 }
 
 // portableLoops returns the writer of a file of loops.
 func portableLoops(loops []*loop) func(*source) {
 	return func(s *source) {
-		s.line("package cpu\n\nimport \"simd\"")
+		s.line("package cpu\n\nimport (\n\"simd\"\n\n\"sulcus/internal/avx\"\n)")
 		for _, l := range loops {
 			l.portable(s)
 		}

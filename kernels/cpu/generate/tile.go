@@ -63,7 +63,7 @@ func declare(s *source, target string, rows int) {
 const portableRows = 4
 
 func portableTiles(s *source) {
-	s.line("package cpu\n\nimport (\n\"simd\"\n\"unsafe\"\n)\n")
+	s.line("package cpu\n\nimport (\n\"simd\"\n\"unsafe\"\n\n\"sulcus/internal/avx\"\n)\n")
 	s.line(tileType, strings.Join(fields[:3], ", "), strings.Join(fields[3:len(fields)-1], ", "), fields[len(fields)-1])
 	dispatch(s, "portable", portableRows)
 	for _, t := range shapes(portableRows) {
@@ -88,6 +88,6 @@ func portableTiles(s *source) {
 		t.each(func(r, v int) { s.line("s%d%d = s%[1]d%[2]d.Add(load(%s))", r, v, place(r, v)) })
 		s.line("}")
 		t.each(func(r, v int) { s.line("store(%s, s%d%d)", place(r, v), r, v) })
-		s.line("}\n}\nleaveVectors()\n}")
+		s.line("}\n}\navx.Leave()\n}")
 	}
 }
