@@ -4,26 +4,45 @@ package model
 // over the area of each pixel when it shrinks, and interpolates linearly when it enlarges.
 func Resample(src Picture, frame Frame, outside float32, dst Picture) {
 	columns := footprints(frame.X, frame.Width, src.Width, dst.Width)
-	row := make([]float32, src.Width)
-	for y, rows := range footprints(frame.Y, frame.Height, src.Height, dst.Height) {
-		pixels, start := src.Pix[rows.first*src.Width:], outside*rows.outside
-		for x := blendVectors(row, pixels, rows.weights, start); x < len(row); x++ {
-			row[x] = start
-			for i, weight := range rows.weights {
-				// The conversion forbids a fused multiply-add, so all processors round alike.
-				row[x] += float32(weight * pixels[i*len(row)+x])
-			}
+	rows := footprints(frame.Y, frame.Height, src.Height, dst.Height)
+	// Four rows go across together, since their sums need not wait for each other. The last may be done again.
+	var blended, out [4][]float32
+	for i := range blended {
+		blended[i] = make([]float32, src.Width)
+	}
+	for top := 0; top < dst.Height; top += len(out) {
+		for i := range out {
+			y := min(top+i, dst.Height-1)
+			out[i] = dst.Pix[y*dst.Width:]
+			rows[y].blendRows(blended[i], src.Pix, outside)
 		}
-		out := dst.Pix[y*dst.Width:][:len(columns)]
 		for x := range columns {
-			column := &columns[x]
-			sum := outside * column.outside
-			for i, v := range row[column.first:][:len(column.weights)] {
-				sum += float32(column.weights[i] * v)
-			}
-			out[x] = sum
+			out[0][x], out[1][x], out[2][x], out[3][x] = columns[x].blendColumns(&blended, outside)
 		}
 	}
+}
+
+// blendRows mixes rows of pixels into one. Here and below, the conversions forbid
+// a fused multiply-add, so that all processors round alike.
+func (f *footprint) blendRows(row, pixels []float32, outside float32) {
+	pixels, start := pixels[f.first*len(row):], outside*f.outside
+	for x := blendVectors(row, pixels, f.weights, start); x < len(row); x++ {
+		row[x] = start
+		for i, weight := range f.weights {
+			row[x] += float32(weight * pixels[i*len(row)+x])
+		}
+	}
+}
+
+func (f *footprint) blendColumns(rows *[4][]float32, outside float32) (a, b, c, d float32) {
+	from, to := f.first, f.first+len(f.weights)
+	first, second, third, fourth := rows[0][from:to], rows[1][from:to], rows[2][from:to], rows[3][from:to]
+	a = outside * f.outside
+	b, c, d = a, a, a
+	for i, w := range f.weights {
+		a, b, c, d = a+float32(w*first[i]), b+float32(w*second[i]), c+float32(w*third[i]), d+float32(w*fourth[i])
+	}
+	return a, b, c, d
 }
 
 // A footprint is the source pixels under one output pixel, along one axis.

@@ -8,6 +8,7 @@ web: $(WEB_BUILT)
 
 web/built/engine.wasm: FORCE
 	$(WASM_BUILD) ./cmd/wasm
+	go run ./kernels/cpu/generate $@
 
 web/built/viewer.wasm: FORCE
 	$(WASM_BUILD) ./cmd/wasm/viewer

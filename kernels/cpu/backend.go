@@ -63,6 +63,9 @@ func (l *layout) kernel(op kernels.Op, at operands) kernels.Kernel {
 		}
 		return inWholeVectors(l, at, changed, func(at operands) kernels.Kernel { return newBatchNorm(l, op, at) })
 	case kernels.Pool:
+		if k := newNarrowAverage(l, op, at); k != nil {
+			return k
+		}
 		return inWholeVectors(l, at, 0, func(at operands) kernels.Kernel { return newPool(l, op, at) })
 	case kernels.LRN:
 		if op.Beta == usualBeta {

@@ -3,6 +3,7 @@
 package cpu
 
 import (
+	"math"
 	"simd"
 
 	"sulcus/internal/avx"
@@ -22,6 +23,7 @@ type epilogue struct {
 
 	winners     []float32 // which of its four sums each pooled value took
 	shift       []float32 // the padded bias
+	floor       []float32 // see floorOf
 	biasGrads   region
 	wide, wider region // a row of output and of gradient with padded channels
 }
@@ -38,11 +40,29 @@ func newEpilogue(l *layout, op kernels.Conv, at operands, width int) *epilogue {
 			e.winners = aligned(e.out.N * e.out.H * row)
 		}
 	}
-	e.shift, e.biasGrads = aligned(e.channels), l.perThread(e.channels)
+	e.shift, e.floor, e.biasGrads = aligned(e.channels), floorOf(e.Activation, e.channels), l.perThread(e.channels)
 	if e.ragged() {
 		e.wide, e.wider = l.perThread(row), l.perThread(row)
 	}
 	return e
+}
+
+// floorOf gives the least value of each channel, so that the loop that adds a bias can be a ReLU too.
+func floorOf(a kernels.Activation, channels int) []float32 {
+	floor := aligned(channels)
+	if a.Function != kernels.ReLU {
+		for c := range floor {
+			floor[c] = float32(math.Inf(-1))
+		}
+	}
+	return floor
+}
+
+// activateFloored finishes values that have been raised to their floor.
+func activateFloored(a kernels.Activation, values []float32) {
+	if a.Function != kernels.ReLU {
+		activate(a, values)
+	}
 }
 
 func (e *epilogue) ragged() bool { return e.channels != e.out.C }
@@ -83,14 +103,14 @@ func (e *epilogue) forward(thread int, sums []float32, first int) {
 				values = e.wide.of(thread)[:row]
 			}
 			if e.winners == nil {
-				poolRow(values, sums[:size], e.shift)
+				poolRow(values, sums[:size], e.shift, e.floor)
 			} else {
-				poolRowNoting(values, e.winners[r*row:][:row], sums[:size], e.shift)
+				poolRowNoting(values, e.winners[r*row:][:row], sums[:size], e.shift, e.floor)
 			}
-		case e.bias.data != nil:
-			addToEach(values, e.shift)
+		case e.bias.data != nil || e.Activation.Function == kernels.ReLU:
+			addToEach(values, e.shift, e.floor)
 		}
-		activate(e.Activation, values)
+		activateFloored(e.Activation, values)
 		if e.ragged() {
 			restride(out, values, e.out.W, e.out.C, e.channels)
 		}
@@ -146,9 +166,9 @@ func (e *epilogue) alone(l *layout, sums tensor) passes {
 	return passes{inOrder(e.beginForward, each(sums.data, e.forward)), inOrder(e.beginBackward, each(sums.grad, e.backward), e.endBackward)}
 }
 
-// addToEach adds shift to each pixel.
-func addToEach(pixels, shift []float32) {
-	l := linesOf(len(shift), pixels, shift)
+// addToEach adds shift to each pixel, and raises it to floor.
+func addToEach(pixels, shift, floor []float32) {
+	l := linesOf(len(shift), pixels, shift, floor)
 	addChannels(&l, &l, len(pixels)/len(shift), len(shift))
 }
 
@@ -168,26 +188,26 @@ func sumEach(total, pixels []float32) {
 // halves gives the two rows that a slice holds.
 func halves(rows []float32) (upper, lower pointer) { return start(rows), start(rows[len(rows)/2:]) }
 
-// poolRow writes the maxima of the 2×2 blocks of two rows, plus shift.
-func poolRow(dst, rows, shift []float32) {
+// poolRow writes the maxima of the 2×2 blocks of two rows, plus shift and raised to floor.
+func poolRow(dst, rows, shift, floor []float32) {
 	n, lower := len(shift), rows[len(rows)/2:]
-	out, in := linesOf(n, dst), linesOf(2*n, rows, rows[n:], lower, lower[n:], shift)
+	out, in := linesOf(n, dst), linesOf(2*n, rows, rows[n:], lower, lower[n:], shift, floor)
 	poolBlocks(&out, &in, len(dst)/n, n)
 }
 
 // poolRowNoting is poolRow, and notes each maximum's place in its block, from 0 to 3.
-func poolRowNoting(dst, winners, rows, shift []float32) {
+func poolRowNoting(dst, winners, rows, shift, floor []float32) {
 	upper, lower := halves(rows)
 	out, notes, end, pixel := start(dst), start(winners), 4*len(dst), 4*len(shift)
 	one, two, three := splat(1), splat(2), splat(3)
 	for c := 0; c < pixel; c += 4 * lanes {
-		by := load(start(shift), c)
+		by, least := load(start(shift), c), load(start(floor), c)
 		for i, j := c, c; i < end; i, j = i+pixel, j+2*pixel {
 			v0, v1, v2, v3 := load(upper, j), load(upper, j+pixel), load(lower, j), load(lower, j+pixel)
 			second, fourth := v1.Greater(v0), v3.Greater(v2)
 			top, bottom := v1.IfElse(second, v0), v3.IfElse(fourth, v2)
 			below := bottom.Greater(top)
-			store(out, i, bottom.IfElse(below, top).Add(by))
+			store(out, i, larger(bottom.IfElse(below, top).Add(by), least))
 			store(notes, i, three.IfElse(fourth, two).IfElse(below, one.Masked(second)))
 		}
 	}

@@ -82,3 +82,550 @@ func avx26x1(t *tile)
 
 //go:noescape
 func avx26x2(t *tile)
+
+var avx2Numbers = [...][8]float32{
+	{0.70710677, 0.70710677, 0.70710677, 0.70710677, 0.70710677, 0.70710677, 0.70710677, 0.70710677},
+	{1.4142135, 1.4142135, 1.4142135, 1.4142135, 1.4142135, 1.4142135, 1.4142135, 1.4142135},
+	{0.5, 0.5, 0.5, 0.5, 0.5, 0.5, 0.5, 0.5},
+	{2, 2, 2, 2, 2, 2, 2, 2},
+	{0.35355338, 0.35355338, 0.35355338, 0.35355338, 0.35355338, 0.35355338, 0.35355338, 0.35355338},
+	{2.828427, 2.828427, 2.828427, 2.828427, 2.828427, 2.828427, 2.828427, 2.828427},
+	{0.25, 0.25, 0.25, 0.25, 0.25, 0.25, 0.25, 0.25},
+	{4, 4, 4, 4, 4, 4, 4, 4},
+	{-2.5, -2.5, -2.5, -2.5, -2.5, -2.5, -2.5, -2.5},
+	{-2, -2, -2, -2, -2, -2, -2, -2},
+	{-1.4142135, -1.4142135, -1.4142135, -1.4142135, -1.4142135, -1.4142135, -1.4142135, -1.4142135},
+	{-0.5, -0.5, -0.5, -0.5, -0.5, -0.5, -0.5, -0.5},
+	{-0.70710677, -0.70710677, -0.70710677, -0.70710677, -0.70710677, -0.70710677, -0.70710677, -0.70710677},
+	{0, 0, 0, 0, 0, 0, 0, 0},
+	{-0.6666667, -0.6666667, -0.6666667, -0.6666667, -0.6666667, -0.6666667, -0.6666667, -0.6666667},
+	{-0.47140452, -0.47140452, -0.47140452, -0.47140452, -0.47140452, -0.47140452, -0.47140452, -0.47140452},
+	{0.16666667, 0.16666667, 0.16666667, 0.16666667, 0.16666667, 0.16666667, 0.16666667, 0.16666667},
+	{0.23570226, 0.23570226, 0.23570226, 0.23570226, 0.23570226, 0.23570226, 0.23570226, 0.23570226},
+	{-1, -1, -1, -1, -1, -1, -1, -1},
+	{-0.33333334, -0.33333334, -0.33333334, -0.33333334, -0.33333334, -0.33333334, -0.33333334, -0.33333334},
+	{0.33333334, 0.33333334, 0.33333334, 0.33333334, 0.33333334, 0.33333334, 0.33333334, 0.33333334},
+	{8, 8, 8, 8, 8, 8, 8, 8},
+	{0.125, 0.125, 0.125, 0.125, 0.125, 0.125, 0.125, 0.125},
+	{0.0625, 0.0625, 0.0625, 0.0625, 0.0625, 0.0625, 0.0625, 0.0625},
+	{16, 16, 16, 16, 16, 16, 16, 16},
+	{-5.25, -5.25, -5.25, -5.25, -5.25, -5.25, -5.25, -5.25},
+	{5.25, 5.25, 5.25, 5.25, 5.25, 5.25, 5.25, 5.25},
+	{-4.25, -4.25, -4.25, -4.25, -4.25, -4.25, -4.25, -4.25},
+	{-5, -5, -5, -5, -5, -5, -5, -5},
+	{-1.25, -1.25, -1.25, -1.25, -1.25, -1.25, -1.25, -1.25},
+	{-0.22222222, -0.22222222, -0.22222222, -0.22222222, -0.22222222, -0.22222222, -0.22222222, -0.22222222},
+	{0.17777778, 0.17777778, 0.17777778, 0.17777778, 0.17777778, 0.17777778, 0.17777778, 0.17777778},
+	{0.7111111, 0.7111111, 0.7111111, 0.7111111, 0.7111111, 0.7111111, 0.7111111, 0.7111111},
+	{0.08888889, 0.08888889, 0.08888889, 0.08888889, 0.08888889, 0.08888889, 0.08888889, 0.08888889},
+	{0.35555556, 0.35555556, 0.35555556, 0.35555556, 0.35555556, 0.35555556, 0.35555556, 0.35555556},
+	{0.044444446, 0.044444446, 0.044444446, 0.044444446, 0.044444446, 0.044444446, 0.044444446, 0.044444446},
+	{0.011111111, 0.011111111, 0.011111111, 0.011111111, 0.011111111, 0.011111111, 0.011111111, 0.011111111},
+	{0.022222223, 0.022222223, 0.022222223, 0.022222223, 0.022222223, 0.022222223, 0.022222223, 0.022222223},
+}
+
+//go:noescape
+func avx2OutputF52(out, in *lines, runs, floats int)
+
+func outputF52(out, in *lines, runs, floats int) {
+	if nativeLoops() {
+		avx2OutputF52(out, in, runs, floats)
+	} else {
+		portableOutputF52(out, in, runs, floats)
+	}
+}
+
+//go:noescape
+func avx2Input6(out, in *lines, runs, floats int)
+
+func input6(out, in *lines, runs, floats int) {
+	if nativeLoops() {
+		avx2Input6(out, in, runs, floats)
+	} else {
+		portableInput6(out, in, runs, floats)
+	}
+}
+
+//go:noescape
+func avx2OutputF23(out, in *lines, runs, floats int)
+
+func outputF23(out, in *lines, runs, floats int) {
+	if nativeLoops() {
+		avx2OutputF23(out, in, runs, floats)
+	} else {
+		portableOutputF23(out, in, runs, floats)
+	}
+}
+
+//go:noescape
+func avx2Input4(out, in *lines, runs, floats int)
+
+func input4(out, in *lines, runs, floats int) {
+	if nativeLoops() {
+		avx2Input4(out, in, runs, floats)
+	} else {
+		portableInput4(out, in, runs, floats)
+	}
+}
+
+//go:noescape
+func avx2OutputF43(out, in *lines, runs, floats int)
+
+func outputF43(out, in *lines, runs, floats int) {
+	if nativeLoops() {
+		avx2OutputF43(out, in, runs, floats)
+	} else {
+		portableOutputF43(out, in, runs, floats)
+	}
+}
+
+//go:noescape
+func avx2Rectify(out, in *lines, runs, floats int)
+
+func rectify(out, in *lines, runs, floats int) {
+	if nativeLoops() {
+		avx2Rectify(out, in, runs, floats)
+	} else {
+		portableRectify(out, in, runs, floats)
+	}
+}
+
+//go:noescape
+func avx2AddChannels(out, in *lines, runs, floats int)
+
+func addChannels(out, in *lines, runs, floats int) {
+	if nativeLoops() {
+		avx2AddChannels(out, in, runs, floats)
+	} else {
+		portableAddChannels(out, in, runs, floats)
+	}
+}
+
+//go:noescape
+func avx2PoolBlocks(out, in *lines, runs, floats int)
+
+func poolBlocks(out, in *lines, runs, floats int) {
+	if nativeLoops() {
+		avx2PoolBlocks(out, in, runs, floats)
+	} else {
+		portablePoolBlocks(out, in, runs, floats)
+	}
+}
+
+//go:noescape
+func avx2PoolGrey(out, in *lines, runs, floats int)
+
+func poolGrey(out, in *lines, runs, floats int) {
+	if nativeLoops() {
+		avx2PoolGrey(out, in, runs, floats)
+	} else {
+		portablePoolGrey(out, in, runs, floats)
+	}
+}
+
+//go:noescape
+func avx2AddMoments(out, in *lines, runs, floats int)
+
+func addMoments(out, in *lines, runs, floats int) {
+	if nativeLoops() {
+		avx2AddMoments(out, in, runs, floats)
+	} else {
+		portableAddMoments(out, in, runs, floats)
+	}
+}
+
+//go:noescape
+func avx2Affine(out, in *lines, runs, floats int)
+
+func affine(out, in *lines, runs, floats int) {
+	if nativeLoops() {
+		avx2Affine(out, in, runs, floats)
+	} else {
+		portableAffine(out, in, runs, floats)
+	}
+}
+
+//go:noescape
+func avx2AffinePlus(out, in *lines, runs, floats int)
+
+func affinePlus(out, in *lines, runs, floats int) {
+	if nativeLoops() {
+		avx2AffinePlus(out, in, runs, floats)
+	} else {
+		portableAffinePlus(out, in, runs, floats)
+	}
+}
+
+//go:noescape
+func avx2Move(out, in *lines, runs, floats int)
+
+func move(out, in *lines, runs, floats int) {
+	if nativeLoops() {
+		avx2Move(out, in, runs, floats)
+	} else {
+		portableMove(out, in, runs, floats)
+	}
+}
+
+//go:noescape
+func avx2InputBackF52(out, in *lines, runs, floats int)
+
+func inputBackF52(out, in *lines, runs, floats int) {
+	if nativeLoops() {
+		avx2InputBackF52(out, in, runs, floats)
+	} else {
+		portableInputBackF52(out, in, runs, floats)
+	}
+}
+
+//go:noescape
+func avx2FilterF52(out, in *lines, runs, floats int)
+
+func filterF52(out, in *lines, runs, floats int) {
+	if nativeLoops() {
+		avx2FilterF52(out, in, runs, floats)
+	} else {
+		portableFilterF52(out, in, runs, floats)
+	}
+}
+
+//go:noescape
+func avx2FilterBackF52(out, in *lines, runs, floats int)
+
+func filterBackF52(out, in *lines, runs, floats int) {
+	if nativeLoops() {
+		avx2FilterBackF52(out, in, runs, floats)
+	} else {
+		portableFilterBackF52(out, in, runs, floats)
+	}
+}
+
+//go:noescape
+func avx2OutputBackF52(out, in *lines, runs, floats int)
+
+func outputBackF52(out, in *lines, runs, floats int) {
+	if nativeLoops() {
+		avx2OutputBackF52(out, in, runs, floats)
+	} else {
+		portableOutputBackF52(out, in, runs, floats)
+	}
+}
+
+//go:noescape
+func avx2InputBackF23(out, in *lines, runs, floats int)
+
+func inputBackF23(out, in *lines, runs, floats int) {
+	if nativeLoops() {
+		avx2InputBackF23(out, in, runs, floats)
+	} else {
+		portableInputBackF23(out, in, runs, floats)
+	}
+}
+
+//go:noescape
+func avx2FilterF23(out, in *lines, runs, floats int)
+
+func filterF23(out, in *lines, runs, floats int) {
+	if nativeLoops() {
+		avx2FilterF23(out, in, runs, floats)
+	} else {
+		portableFilterF23(out, in, runs, floats)
+	}
+}
+
+//go:noescape
+func avx2FilterBackF23(out, in *lines, runs, floats int)
+
+func filterBackF23(out, in *lines, runs, floats int) {
+	if nativeLoops() {
+		avx2FilterBackF23(out, in, runs, floats)
+	} else {
+		portableFilterBackF23(out, in, runs, floats)
+	}
+}
+
+//go:noescape
+func avx2OutputBackF23(out, in *lines, runs, floats int)
+
+func outputBackF23(out, in *lines, runs, floats int) {
+	if nativeLoops() {
+		avx2OutputBackF23(out, in, runs, floats)
+	} else {
+		portableOutputBackF23(out, in, runs, floats)
+	}
+}
+
+//go:noescape
+func avx2InputBackF43(out, in *lines, runs, floats int)
+
+func inputBackF43(out, in *lines, runs, floats int) {
+	if nativeLoops() {
+		avx2InputBackF43(out, in, runs, floats)
+	} else {
+		portableInputBackF43(out, in, runs, floats)
+	}
+}
+
+//go:noescape
+func avx2FilterF43(out, in *lines, runs, floats int)
+
+func filterF43(out, in *lines, runs, floats int) {
+	if nativeLoops() {
+		avx2FilterF43(out, in, runs, floats)
+	} else {
+		portableFilterF43(out, in, runs, floats)
+	}
+}
+
+//go:noescape
+func avx2FilterBackF43(out, in *lines, runs, floats int)
+
+func filterBackF43(out, in *lines, runs, floats int) {
+	if nativeLoops() {
+		avx2FilterBackF43(out, in, runs, floats)
+	} else {
+		portableFilterBackF43(out, in, runs, floats)
+	}
+}
+
+//go:noescape
+func avx2OutputBackF43(out, in *lines, runs, floats int)
+
+func outputBackF43(out, in *lines, runs, floats int) {
+	if nativeLoops() {
+		avx2OutputBackF43(out, in, runs, floats)
+	} else {
+		portableOutputBackF43(out, in, runs, floats)
+	}
+}
+
+//go:noescape
+func avx2OutputF54(out, in *lines, runs, floats int)
+
+func outputF54(out, in *lines, runs, floats int) {
+	if nativeLoops() {
+		avx2OutputF54(out, in, runs, floats)
+	} else {
+		portableOutputF54(out, in, runs, floats)
+	}
+}
+
+//go:noescape
+func avx2Input8(out, in *lines, runs, floats int)
+
+func input8(out, in *lines, runs, floats int) {
+	if nativeLoops() {
+		avx2Input8(out, in, runs, floats)
+	} else {
+		portableInput8(out, in, runs, floats)
+	}
+}
+
+//go:noescape
+func avx2InputBackF54(out, in *lines, runs, floats int)
+
+func inputBackF54(out, in *lines, runs, floats int) {
+	if nativeLoops() {
+		avx2InputBackF54(out, in, runs, floats)
+	} else {
+		portableInputBackF54(out, in, runs, floats)
+	}
+}
+
+//go:noescape
+func avx2FilterF54(out, in *lines, runs, floats int)
+
+func filterF54(out, in *lines, runs, floats int) {
+	if nativeLoops() {
+		avx2FilterF54(out, in, runs, floats)
+	} else {
+		portableFilterF54(out, in, runs, floats)
+	}
+}
+
+//go:noescape
+func avx2FilterBackF54(out, in *lines, runs, floats int)
+
+func filterBackF54(out, in *lines, runs, floats int) {
+	if nativeLoops() {
+		avx2FilterBackF54(out, in, runs, floats)
+	} else {
+		portableFilterBackF54(out, in, runs, floats)
+	}
+}
+
+//go:noescape
+func avx2OutputBackF54(out, in *lines, runs, floats int)
+
+func outputBackF54(out, in *lines, runs, floats int) {
+	if nativeLoops() {
+		avx2OutputBackF54(out, in, runs, floats)
+	} else {
+		portableOutputBackF54(out, in, runs, floats)
+	}
+}
+
+//go:noescape
+func avx2OutputF45(out, in *lines, runs, floats int)
+
+func outputF45(out, in *lines, runs, floats int) {
+	if nativeLoops() {
+		avx2OutputF45(out, in, runs, floats)
+	} else {
+		portableOutputF45(out, in, runs, floats)
+	}
+}
+
+//go:noescape
+func avx2InputBackF45(out, in *lines, runs, floats int)
+
+func inputBackF45(out, in *lines, runs, floats int) {
+	if nativeLoops() {
+		avx2InputBackF45(out, in, runs, floats)
+	} else {
+		portableInputBackF45(out, in, runs, floats)
+	}
+}
+
+//go:noescape
+func avx2FilterF45(out, in *lines, runs, floats int)
+
+func filterF45(out, in *lines, runs, floats int) {
+	if nativeLoops() {
+		avx2FilterF45(out, in, runs, floats)
+	} else {
+		portableFilterF45(out, in, runs, floats)
+	}
+}
+
+//go:noescape
+func avx2FilterBackF45(out, in *lines, runs, floats int)
+
+func filterBackF45(out, in *lines, runs, floats int) {
+	if nativeLoops() {
+		avx2FilterBackF45(out, in, runs, floats)
+	} else {
+		portableFilterBackF45(out, in, runs, floats)
+	}
+}
+
+//go:noescape
+func avx2OutputBackF45(out, in *lines, runs, floats int)
+
+func outputBackF45(out, in *lines, runs, floats int) {
+	if nativeLoops() {
+		avx2OutputBackF45(out, in, runs, floats)
+	} else {
+		portableOutputBackF45(out, in, runs, floats)
+	}
+}
+
+//go:noescape
+func avx2OutputF36(out, in *lines, runs, floats int)
+
+func outputF36(out, in *lines, runs, floats int) {
+	if nativeLoops() {
+		avx2OutputF36(out, in, runs, floats)
+	} else {
+		portableOutputF36(out, in, runs, floats)
+	}
+}
+
+//go:noescape
+func avx2InputBackF36(out, in *lines, runs, floats int)
+
+func inputBackF36(out, in *lines, runs, floats int) {
+	if nativeLoops() {
+		avx2InputBackF36(out, in, runs, floats)
+	} else {
+		portableInputBackF36(out, in, runs, floats)
+	}
+}
+
+//go:noescape
+func avx2FilterF36(out, in *lines, runs, floats int)
+
+func filterF36(out, in *lines, runs, floats int) {
+	if nativeLoops() {
+		avx2FilterF36(out, in, runs, floats)
+	} else {
+		portableFilterF36(out, in, runs, floats)
+	}
+}
+
+//go:noescape
+func avx2FilterBackF36(out, in *lines, runs, floats int)
+
+func filterBackF36(out, in *lines, runs, floats int) {
+	if nativeLoops() {
+		avx2FilterBackF36(out, in, runs, floats)
+	} else {
+		portableFilterBackF36(out, in, runs, floats)
+	}
+}
+
+//go:noescape
+func avx2OutputBackF36(out, in *lines, runs, floats int)
+
+func outputBackF36(out, in *lines, runs, floats int) {
+	if nativeLoops() {
+		avx2OutputBackF36(out, in, runs, floats)
+	} else {
+		portableOutputBackF36(out, in, runs, floats)
+	}
+}
+
+//go:noescape
+func avx2OutputF27(out, in *lines, runs, floats int)
+
+func outputF27(out, in *lines, runs, floats int) {
+	if nativeLoops() {
+		avx2OutputF27(out, in, runs, floats)
+	} else {
+		portableOutputF27(out, in, runs, floats)
+	}
+}
+
+//go:noescape
+func avx2InputBackF27(out, in *lines, runs, floats int)
+
+func inputBackF27(out, in *lines, runs, floats int) {
+	if nativeLoops() {
+		avx2InputBackF27(out, in, runs, floats)
+	} else {
+		portableInputBackF27(out, in, runs, floats)
+	}
+}
+
+//go:noescape
+func avx2FilterF27(out, in *lines, runs, floats int)
+
+func filterF27(out, in *lines, runs, floats int) {
+	if nativeLoops() {
+		avx2FilterF27(out, in, runs, floats)
+	} else {
+		portableFilterF27(out, in, runs, floats)
+	}
+}
+
+//go:noescape
+func avx2FilterBackF27(out, in *lines, runs, floats int)
+
+func filterBackF27(out, in *lines, runs, floats int) {
+	if nativeLoops() {
+		avx2FilterBackF27(out, in, runs, floats)
+	} else {
+		portableFilterBackF27(out, in, runs, floats)
+	}
+}
+
+//go:noescape
+func avx2OutputBackF27(out, in *lines, runs, floats int)
+
+func outputBackF27(out, in *lines, runs, floats int) {
+	if nativeLoops() {
+		avx2OutputBackF27(out, in, runs, floats)
+	} else {
+		portableOutputBackF27(out, in, runs, floats)
+	}
+}

@@ -4,7 +4,7 @@
 
 package cpu
 
-const wasmRows = 4
+const wasmRows = 5
 
 func wasmTile(t *tile, rows int, wide bool) {
 	switch rows {
@@ -32,6 +32,12 @@ func wasmTile(t *tile, rows int, wide bool) {
 		} else {
 			wasm4x1(t)
 		}
+	case 5:
+		if wide {
+			wasm5x2(t)
+		} else {
+			wasm5x1(t)
+		}
 	}
 }
 
@@ -58,6 +64,12 @@ func wasm4x1(t *tile)
 
 //go:noescape
 func wasm4x2(t *tile)
+
+//go:noescape
+func wasm5x1(t *tile)
+
+//go:noescape
+func wasm5x2(t *tile)
 
 //go:noescape
 func outputF52(out, in *lines, runs, floats int)
@@ -97,3 +109,69 @@ func affinePlus(out, in *lines, runs, floats int)
 
 //go:noescape
 func move(out, in *lines, runs, floats int)
+
+func inputBackF52(out, in *lines, runs, floats int) { portableInputBackF52(out, in, runs, floats) }
+
+func filterF52(out, in *lines, runs, floats int) { portableFilterF52(out, in, runs, floats) }
+
+func filterBackF52(out, in *lines, runs, floats int) { portableFilterBackF52(out, in, runs, floats) }
+
+func outputBackF52(out, in *lines, runs, floats int) { portableOutputBackF52(out, in, runs, floats) }
+
+func inputBackF23(out, in *lines, runs, floats int) { portableInputBackF23(out, in, runs, floats) }
+
+func filterF23(out, in *lines, runs, floats int) { portableFilterF23(out, in, runs, floats) }
+
+func filterBackF23(out, in *lines, runs, floats int) { portableFilterBackF23(out, in, runs, floats) }
+
+func outputBackF23(out, in *lines, runs, floats int) { portableOutputBackF23(out, in, runs, floats) }
+
+func inputBackF43(out, in *lines, runs, floats int) { portableInputBackF43(out, in, runs, floats) }
+
+func filterF43(out, in *lines, runs, floats int) { portableFilterF43(out, in, runs, floats) }
+
+func filterBackF43(out, in *lines, runs, floats int) { portableFilterBackF43(out, in, runs, floats) }
+
+func outputBackF43(out, in *lines, runs, floats int) { portableOutputBackF43(out, in, runs, floats) }
+
+func outputF54(out, in *lines, runs, floats int) { portableOutputF54(out, in, runs, floats) }
+
+func input8(out, in *lines, runs, floats int) { portableInput8(out, in, runs, floats) }
+
+func inputBackF54(out, in *lines, runs, floats int) { portableInputBackF54(out, in, runs, floats) }
+
+func filterF54(out, in *lines, runs, floats int) { portableFilterF54(out, in, runs, floats) }
+
+func filterBackF54(out, in *lines, runs, floats int) { portableFilterBackF54(out, in, runs, floats) }
+
+func outputBackF54(out, in *lines, runs, floats int) { portableOutputBackF54(out, in, runs, floats) }
+
+func outputF45(out, in *lines, runs, floats int) { portableOutputF45(out, in, runs, floats) }
+
+func inputBackF45(out, in *lines, runs, floats int) { portableInputBackF45(out, in, runs, floats) }
+
+func filterF45(out, in *lines, runs, floats int) { portableFilterF45(out, in, runs, floats) }
+
+func filterBackF45(out, in *lines, runs, floats int) { portableFilterBackF45(out, in, runs, floats) }
+
+func outputBackF45(out, in *lines, runs, floats int) { portableOutputBackF45(out, in, runs, floats) }
+
+func outputF36(out, in *lines, runs, floats int) { portableOutputF36(out, in, runs, floats) }
+
+func inputBackF36(out, in *lines, runs, floats int) { portableInputBackF36(out, in, runs, floats) }
+
+func filterF36(out, in *lines, runs, floats int) { portableFilterF36(out, in, runs, floats) }
+
+func filterBackF36(out, in *lines, runs, floats int) { portableFilterBackF36(out, in, runs, floats) }
+
+func outputBackF36(out, in *lines, runs, floats int) { portableOutputBackF36(out, in, runs, floats) }
+
+func outputF27(out, in *lines, runs, floats int) { portableOutputF27(out, in, runs, floats) }
+
+func inputBackF27(out, in *lines, runs, floats int) { portableInputBackF27(out, in, runs, floats) }
+
+func filterF27(out, in *lines, runs, floats int) { portableFilterF27(out, in, runs, floats) }
+
+func filterBackF27(out, in *lines, runs, floats int) { portableFilterBackF27(out, in, runs, floats) }
+
+func outputBackF27(out, in *lines, runs, floats int) { portableOutputBackF27(out, in, runs, floats) }

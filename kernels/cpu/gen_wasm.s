@@ -5,1106 +5,1106 @@
 #include "textflag.h"
 
 TEXT ·wasm1x1(SB), NOSPLIT, $0-8
-	MOVD t+0(FP), R7
-	Get R7; I32WrapI64; I64Load $8; Set R13
-	Get R7; I32WrapI64; I64Load $16; Set R14
-	Get R7; I32WrapI64; I64Load $32; Set R9
-	Get R7; I32WrapI64; I64Load $40; Set R10
-	Get R7; I32WrapI64; I64Load $88; Set R12
-	Get R12; I64Const $1; I64GeS; If
+	MOVD t+0(FP), R8
+	Get R8; I32WrapI64; I64Load $8; Set R14
+	Get R8; I32WrapI64; I64Load $16; Set R15
+	Get R8; I32WrapI64; I64Load $32; Set R10
+	Get R8; I32WrapI64; I64Load $40; Set R11
+	Get R8; I32WrapI64; I64Load $88; Set R13
+	Get R13; I64Const $1; I64GeS; If
 panel:
 	Loop
-	Get R7; I32WrapI64; I64Load $0; Set R8
-	Get R7; I32WrapI64; I64Load $80; Set R11
-	Get R8; I64Const $-72; I64Add; Set R8
-	Get R14; Set R5
-	Get R11; I64Const $1; I64GeS; If
+	Get R8; I32WrapI64; I64Load $0; Set R9
+	Get R8; I32WrapI64; I64Load $80; Set R12
+	Get R9; I64Const $-72; I64Add; Set R9
+	Get R15; Set R6
+	Get R12; I64Const $1; I64GeS; If
 block:
 	Loop
-	Get R7; I32WrapI64; I64Load $72; Set R6
-	Get R13; Set R4
-	Get R8; Set R0
-	Get R8; Get R7; I32WrapI64; I64Load $24; I64Add; Set R8
+	Get R8; I32WrapI64; I64Load $72; Set R7
+	Get R14; Set R5
+	Get R9; Set R0
+	Get R9; Get R8; I32WrapI64; I64Load $24; I64Add; Set R9
 	I32Const $0; I32x4Splat; Set V0
-	Get R9; I64Const $4; I64Eq; Get R10; I64Const $32; I64Eq; I32And; If // a's rows and b's panel are each in one piece
-	Get R6; I64Const $8; I64GeS; If
+	Get R10; I64Const $4; I64Eq; Get R11; I64Const $32; I64Eq; I32And; If // a's rows and b's panel are each in one piece
+	Get R7; I64Const $8; I64GeS; If
 eight:
 	Loop
-	Get R4; I32WrapI64; V128Load $0; Set V8
+	Get R5; I32WrapI64; V128Load $0; Set V10
 	Get R0; I32WrapI64; V128Load32Splat; Unreachable; I32LtS
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V0; F32x4Add; Set V0
-	Get R4; I32WrapI64; V128Load $32; Set V8
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V0; F32x4Add; Nop; Set V0
+	Get R5; I32WrapI64; V128Load $32; Set V10
 	Get R0; I32WrapI64; V128Load32Splat; Unreachable; I32LeS
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V0; F32x4Add; Set V0
-	Get R4; I32WrapI64; V128Load $64; Set V8
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V0; F32x4Add; Nop; Set V0
+	Get R5; I32WrapI64; V128Load $64; Set V10
 	Get R0; I32WrapI64; V128Load32Splat; Unreachable; I64Eqz
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V0; F32x4Add; Set V0
-	Get R4; I32WrapI64; V128Load $96; Set V8
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V0; F32x4Add; Nop; Set V0
+	Get R5; I32WrapI64; V128Load $96; Set V10
 	Get R0; I32WrapI64; V128Load32Splat; Unreachable; I64LtU
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V0; F32x4Add; Set V0
-	Get R4; I32WrapI64; V128Load $128; Set V8
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V0; F32x4Add; Nop; Set V0
+	Get R5; I32WrapI64; V128Load $128; Set V10
 	Get R0; I32WrapI64; V128Load32Splat; Unreachable; I64LeU
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V0; F32x4Add; Set V0
-	Get R4; I32WrapI64; V128Load $160; Set V8
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V0; F32x4Add; Nop; Set V0
+	Get R5; I32WrapI64; V128Load $160; Set V10
 	Get R0; I32WrapI64; V128Load32Splat; Unreachable; F32Ne
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V0; F32x4Add; Set V0
-	Get R4; I32WrapI64; V128Load $192; Set V8
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V0; F32x4Add; Nop; Set V0
+	Get R5; I32WrapI64; V128Load $192; Set V10
 	Get R0; I32WrapI64; V128Load32Splat; Unreachable; F32Ge
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V0; F32x4Add; Set V0
-	Get R4; I32WrapI64; V128Load $224; Set V8
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V0; F32x4Add; Nop; Set V0
+	Get R5; I32WrapI64; V128Load $224; Set V10
 	Get R0; I32WrapI64; V128Load32Splat; Unreachable; F64Gt
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V0; F32x4Add; Set V0
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V0; F32x4Add; Nop; Set V0
 	Get R0; I64Const $32; I64Add; Set R0
-	Get R4; I64Const $256; I64Add; Set R4
-	Get R6; I64Const $8; I64Sub; Tee R6; I64Const $8; I64GeS; BrIf eight
+	Get R5; I64Const $256; I64Add; Set R5
+	Get R7; I64Const $8; I64Sub; Tee R7; I64Const $8; I64GeS; BrIf eight
 	End
 	End
 	End
-	Get R6; I64Const $1; I64GeS; If
+	Get R7; I64Const $1; I64GeS; If
 one:
 	Loop
-	Get R4; I32WrapI64; V128Load $0; Set V8
+	Get R5; I32WrapI64; V128Load $0; Set V10
 	Get R0; I32WrapI64; V128Load32Splat; Unreachable; I32LtS
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V0; F32x4Add; Set V0
-	Get R0; Get R9; I64Add; Set R0
-	Get R4; Get R10; I64Add; Set R4
-	Get R6; I64Const $1; I64Sub; Tee R6; I64Const $1; I64GeS; BrIf one
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V0; F32x4Add; Nop; Set V0
+	Get R0; Get R10; I64Add; Set R0
+	Get R5; Get R11; I64Add; Set R5
+	Get R7; I64Const $1; I64Sub; Tee R7; I64Const $1; I64GeS; BrIf one
 	End
 	End
-	Get R7; I32WrapI64; I32Load8U $96; If
-	Get R5; Set R4
-	Get R4; I32WrapI64; V128Load $0; Get V0; F32x4Add; Set V0
-	Get R4; Get R7; I32WrapI64; I64Load $56; I64Add; Set R4
+	Get R8; I32WrapI64; I32Load8U $96; If
+	Get R6; Set R5
+	Get R5; I32WrapI64; V128Load $0; Get V0; F32x4Add; Set V0
+	Get R5; Get R8; I32WrapI64; I64Load $56; I64Add; Set R5
 	End
-	Get R5; I32WrapI64; I32Const $0; I32Add; Get V0; V128Store $0
-	Get R5; Get R7; I32WrapI64; I64Load $56; I64Add; Set R5
-	Get R11; I64Const $1; I64Sub; Tee R11; I64Const $1; I64GeS; BrIf block
+	Get R6; I32WrapI64; I32Const $0; I32Add; Get V0; V128Store $0
+	Get R6; Get R8; I32WrapI64; I64Load $56; I64Add; Set R6
+	Get R12; I64Const $1; I64Sub; Tee R12; I64Const $1; I64GeS; BrIf block
 	End
 	End
-	Get R13; Get R7; I32WrapI64; I64Load $48; I64Add; Set R13
-	Get R14; Get R7; I32WrapI64; I64Load $64; I64Add; Set R14
-	Get R12; I64Const $1; I64Sub; Tee R12; I64Const $1; I64GeS; BrIf panel
+	Get R14; Get R8; I32WrapI64; I64Load $48; I64Add; Set R14
+	Get R15; Get R8; I32WrapI64; I64Load $64; I64Add; Set R15
+	Get R13; I64Const $1; I64Sub; Tee R13; I64Const $1; I64GeS; BrIf panel
 	End
 	End
 	RET
 
 TEXT ·wasm1x2(SB), NOSPLIT, $0-8
-	MOVD t+0(FP), R7
-	Get R7; I32WrapI64; I64Load $8; Set R13
-	Get R7; I32WrapI64; I64Load $16; Set R14
-	Get R7; I32WrapI64; I64Load $32; Set R9
-	Get R7; I32WrapI64; I64Load $40; Set R10
-	Get R7; I32WrapI64; I64Load $88; Set R12
-	Get R12; I64Const $1; I64GeS; If
+	MOVD t+0(FP), R8
+	Get R8; I32WrapI64; I64Load $8; Set R14
+	Get R8; I32WrapI64; I64Load $16; Set R15
+	Get R8; I32WrapI64; I64Load $32; Set R10
+	Get R8; I32WrapI64; I64Load $40; Set R11
+	Get R8; I32WrapI64; I64Load $88; Set R13
+	Get R13; I64Const $1; I64GeS; If
 panel:
 	Loop
-	Get R7; I32WrapI64; I64Load $0; Set R8
-	Get R7; I32WrapI64; I64Load $80; Set R11
-	Get R8; I64Const $-72; I64Add; Set R8
-	Get R14; Set R5
-	Get R11; I64Const $1; I64GeS; If
+	Get R8; I32WrapI64; I64Load $0; Set R9
+	Get R8; I32WrapI64; I64Load $80; Set R12
+	Get R9; I64Const $-72; I64Add; Set R9
+	Get R15; Set R6
+	Get R12; I64Const $1; I64GeS; If
 block:
 	Loop
-	Get R7; I32WrapI64; I64Load $72; Set R6
-	Get R13; Set R4
-	Get R8; Set R0
-	Get R8; Get R7; I32WrapI64; I64Load $24; I64Add; Set R8
+	Get R8; I32WrapI64; I64Load $72; Set R7
+	Get R14; Set R5
+	Get R9; Set R0
+	Get R9; Get R8; I32WrapI64; I64Load $24; I64Add; Set R9
 	I32Const $0; I32x4Splat; Set V0
 	I32Const $0; I32x4Splat; Set V1
-	Get R9; I64Const $4; I64Eq; Get R10; I64Const $32; I64Eq; I32And; If // a's rows and b's panel are each in one piece
-	Get R6; I64Const $8; I64GeS; If
+	Get R10; I64Const $4; I64Eq; Get R11; I64Const $32; I64Eq; I32And; If // a's rows and b's panel are each in one piece
+	Get R7; I64Const $8; I64GeS; If
 eight:
 	Loop
-	Get R4; I32WrapI64; V128Load $0; Set V8
-	Get R4; I32WrapI64; V128Load $16; Set V9
+	Get R5; I32WrapI64; V128Load $0; Set V10
+	Get R5; I32WrapI64; V128Load $16; Set V11
 	Get R0; I32WrapI64; V128Load32Splat; Unreachable; I32LtS
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V0; F32x4Add; Set V0
-	Get V10; Get V9; F32x4Mul; Get V1; F32x4Add; Set V1
-	Get R4; I32WrapI64; V128Load $32; Set V8
-	Get R4; I32WrapI64; V128Load $48; Set V9
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V0; F32x4Add; Nop; Set V0
+	Get V12; Get V11; F32x4Mul; Get V1; F32x4Add; Nop; Set V1
+	Get R5; I32WrapI64; V128Load $32; Set V10
+	Get R5; I32WrapI64; V128Load $48; Set V11
 	Get R0; I32WrapI64; V128Load32Splat; Unreachable; I32LeS
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V0; F32x4Add; Set V0
-	Get V10; Get V9; F32x4Mul; Get V1; F32x4Add; Set V1
-	Get R4; I32WrapI64; V128Load $64; Set V8
-	Get R4; I32WrapI64; V128Load $80; Set V9
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V0; F32x4Add; Nop; Set V0
+	Get V12; Get V11; F32x4Mul; Get V1; F32x4Add; Nop; Set V1
+	Get R5; I32WrapI64; V128Load $64; Set V10
+	Get R5; I32WrapI64; V128Load $80; Set V11
 	Get R0; I32WrapI64; V128Load32Splat; Unreachable; I64Eqz
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V0; F32x4Add; Set V0
-	Get V10; Get V9; F32x4Mul; Get V1; F32x4Add; Set V1
-	Get R4; I32WrapI64; V128Load $96; Set V8
-	Get R4; I32WrapI64; V128Load $112; Set V9
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V0; F32x4Add; Nop; Set V0
+	Get V12; Get V11; F32x4Mul; Get V1; F32x4Add; Nop; Set V1
+	Get R5; I32WrapI64; V128Load $96; Set V10
+	Get R5; I32WrapI64; V128Load $112; Set V11
 	Get R0; I32WrapI64; V128Load32Splat; Unreachable; I64LtU
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V0; F32x4Add; Set V0
-	Get V10; Get V9; F32x4Mul; Get V1; F32x4Add; Set V1
-	Get R4; I32WrapI64; V128Load $128; Set V8
-	Get R4; I32WrapI64; V128Load $144; Set V9
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V0; F32x4Add; Nop; Set V0
+	Get V12; Get V11; F32x4Mul; Get V1; F32x4Add; Nop; Set V1
+	Get R5; I32WrapI64; V128Load $128; Set V10
+	Get R5; I32WrapI64; V128Load $144; Set V11
 	Get R0; I32WrapI64; V128Load32Splat; Unreachable; I64LeU
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V0; F32x4Add; Set V0
-	Get V10; Get V9; F32x4Mul; Get V1; F32x4Add; Set V1
-	Get R4; I32WrapI64; V128Load $160; Set V8
-	Get R4; I32WrapI64; V128Load $176; Set V9
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V0; F32x4Add; Nop; Set V0
+	Get V12; Get V11; F32x4Mul; Get V1; F32x4Add; Nop; Set V1
+	Get R5; I32WrapI64; V128Load $160; Set V10
+	Get R5; I32WrapI64; V128Load $176; Set V11
 	Get R0; I32WrapI64; V128Load32Splat; Unreachable; F32Ne
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V0; F32x4Add; Set V0
-	Get V10; Get V9; F32x4Mul; Get V1; F32x4Add; Set V1
-	Get R4; I32WrapI64; V128Load $192; Set V8
-	Get R4; I32WrapI64; V128Load $208; Set V9
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V0; F32x4Add; Nop; Set V0
+	Get V12; Get V11; F32x4Mul; Get V1; F32x4Add; Nop; Set V1
+	Get R5; I32WrapI64; V128Load $192; Set V10
+	Get R5; I32WrapI64; V128Load $208; Set V11
 	Get R0; I32WrapI64; V128Load32Splat; Unreachable; F32Ge
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V0; F32x4Add; Set V0
-	Get V10; Get V9; F32x4Mul; Get V1; F32x4Add; Set V1
-	Get R4; I32WrapI64; V128Load $224; Set V8
-	Get R4; I32WrapI64; V128Load $240; Set V9
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V0; F32x4Add; Nop; Set V0
+	Get V12; Get V11; F32x4Mul; Get V1; F32x4Add; Nop; Set V1
+	Get R5; I32WrapI64; V128Load $224; Set V10
+	Get R5; I32WrapI64; V128Load $240; Set V11
 	Get R0; I32WrapI64; V128Load32Splat; Unreachable; F64Gt
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V0; F32x4Add; Set V0
-	Get V10; Get V9; F32x4Mul; Get V1; F32x4Add; Set V1
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V0; F32x4Add; Nop; Set V0
+	Get V12; Get V11; F32x4Mul; Get V1; F32x4Add; Nop; Set V1
 	Get R0; I64Const $32; I64Add; Set R0
-	Get R4; I64Const $256; I64Add; Set R4
-	Get R6; I64Const $8; I64Sub; Tee R6; I64Const $8; I64GeS; BrIf eight
+	Get R5; I64Const $256; I64Add; Set R5
+	Get R7; I64Const $8; I64Sub; Tee R7; I64Const $8; I64GeS; BrIf eight
 	End
 	End
 	End
-	Get R6; I64Const $1; I64GeS; If
+	Get R7; I64Const $1; I64GeS; If
 one:
 	Loop
-	Get R4; I32WrapI64; V128Load $0; Set V8
-	Get R4; I32WrapI64; V128Load $16; Set V9
+	Get R5; I32WrapI64; V128Load $0; Set V10
+	Get R5; I32WrapI64; V128Load $16; Set V11
 	Get R0; I32WrapI64; V128Load32Splat; Unreachable; I32LtS
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V0; F32x4Add; Set V0
-	Get V10; Get V9; F32x4Mul; Get V1; F32x4Add; Set V1
-	Get R0; Get R9; I64Add; Set R0
-	Get R4; Get R10; I64Add; Set R4
-	Get R6; I64Const $1; I64Sub; Tee R6; I64Const $1; I64GeS; BrIf one
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V0; F32x4Add; Nop; Set V0
+	Get V12; Get V11; F32x4Mul; Get V1; F32x4Add; Nop; Set V1
+	Get R0; Get R10; I64Add; Set R0
+	Get R5; Get R11; I64Add; Set R5
+	Get R7; I64Const $1; I64Sub; Tee R7; I64Const $1; I64GeS; BrIf one
 	End
 	End
-	Get R7; I32WrapI64; I32Load8U $96; If
-	Get R5; Set R4
-	Get R4; I32WrapI64; V128Load $0; Get V0; F32x4Add; Set V0
-	Get R4; I32WrapI64; V128Load $16; Get V1; F32x4Add; Set V1
-	Get R4; Get R7; I32WrapI64; I64Load $56; I64Add; Set R4
+	Get R8; I32WrapI64; I32Load8U $96; If
+	Get R6; Set R5
+	Get R5; I32WrapI64; V128Load $0; Get V0; F32x4Add; Set V0
+	Get R5; I32WrapI64; V128Load $16; Get V1; F32x4Add; Set V1
+	Get R5; Get R8; I32WrapI64; I64Load $56; I64Add; Set R5
 	End
-	Get R5; I32WrapI64; I32Const $0; I32Add; Get V0; V128Store $0
-	Get R5; I32WrapI64; I32Const $16; I32Add; Get V1; V128Store $0
-	Get R5; Get R7; I32WrapI64; I64Load $56; I64Add; Set R5
-	Get R11; I64Const $1; I64Sub; Tee R11; I64Const $1; I64GeS; BrIf block
+	Get R6; I32WrapI64; I32Const $0; I32Add; Get V0; V128Store $0
+	Get R6; I32WrapI64; I32Const $16; I32Add; Get V1; V128Store $0
+	Get R6; Get R8; I32WrapI64; I64Load $56; I64Add; Set R6
+	Get R12; I64Const $1; I64Sub; Tee R12; I64Const $1; I64GeS; BrIf block
 	End
 	End
-	Get R13; Get R7; I32WrapI64; I64Load $48; I64Add; Set R13
-	Get R14; Get R7; I32WrapI64; I64Load $64; I64Add; Set R14
-	Get R12; I64Const $1; I64Sub; Tee R12; I64Const $1; I64GeS; BrIf panel
+	Get R14; Get R8; I32WrapI64; I64Load $48; I64Add; Set R14
+	Get R15; Get R8; I32WrapI64; I64Load $64; I64Add; Set R15
+	Get R13; I64Const $1; I64Sub; Tee R13; I64Const $1; I64GeS; BrIf panel
 	End
 	End
 	RET
 
 TEXT ·wasm2x1(SB), NOSPLIT, $0-8
-	MOVD t+0(FP), R7
-	Get R7; I32WrapI64; I64Load $8; Set R13
-	Get R7; I32WrapI64; I64Load $16; Set R14
-	Get R7; I32WrapI64; I64Load $32; Set R9
-	Get R7; I32WrapI64; I64Load $40; Set R10
-	Get R7; I32WrapI64; I64Load $88; Set R12
-	Get R12; I64Const $1; I64GeS; If
+	MOVD t+0(FP), R8
+	Get R8; I32WrapI64; I64Load $8; Set R14
+	Get R8; I32WrapI64; I64Load $16; Set R15
+	Get R8; I32WrapI64; I64Load $32; Set R10
+	Get R8; I32WrapI64; I64Load $40; Set R11
+	Get R8; I32WrapI64; I64Load $88; Set R13
+	Get R13; I64Const $1; I64GeS; If
 panel:
 	Loop
-	Get R7; I32WrapI64; I64Load $0; Set R8
-	Get R7; I32WrapI64; I64Load $80; Set R11
-	Get R8; I64Const $-72; I64Add; Set R8
-	Get R14; Set R5
-	Get R11; I64Const $1; I64GeS; If
+	Get R8; I32WrapI64; I64Load $0; Set R9
+	Get R8; I32WrapI64; I64Load $80; Set R12
+	Get R9; I64Const $-72; I64Add; Set R9
+	Get R15; Set R6
+	Get R12; I64Const $1; I64GeS; If
 block:
 	Loop
-	Get R7; I32WrapI64; I64Load $72; Set R6
-	Get R13; Set R4
-	Get R8; Set R0
-	Get R8; Get R7; I32WrapI64; I64Load $24; I64Add; Set R8
-	Get R8; Set R1
-	Get R8; Get R7; I32WrapI64; I64Load $24; I64Add; Set R8
+	Get R8; I32WrapI64; I64Load $72; Set R7
+	Get R14; Set R5
+	Get R9; Set R0
+	Get R9; Get R8; I32WrapI64; I64Load $24; I64Add; Set R9
+	Get R9; Set R1
+	Get R9; Get R8; I32WrapI64; I64Load $24; I64Add; Set R9
 	I32Const $0; I32x4Splat; Set V0
 	I32Const $0; I32x4Splat; Set V2
-	Get R9; I64Const $4; I64Eq; Get R10; I64Const $32; I64Eq; I32And; If // a's rows and b's panel are each in one piece
-	Get R6; I64Const $8; I64GeS; If
+	Get R10; I64Const $4; I64Eq; Get R11; I64Const $32; I64Eq; I32And; If // a's rows and b's panel are each in one piece
+	Get R7; I64Const $8; I64GeS; If
 eight:
 	Loop
-	Get R4; I32WrapI64; V128Load $0; Set V8
+	Get R5; I32WrapI64; V128Load $0; Set V10
 	Get R0; I32WrapI64; V128Load32Splat; Unreachable; I32LtS
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V0; F32x4Add; Set V0
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V0; F32x4Add; Nop; Set V0
 	Get R1; I32WrapI64; V128Load32Splat; Unreachable; I32LtS
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V2; F32x4Add; Set V2
-	Get R4; I32WrapI64; V128Load $32; Set V8
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V2; F32x4Add; Nop; Set V2
+	Get R5; I32WrapI64; V128Load $32; Set V10
 	Get R0; I32WrapI64; V128Load32Splat; Unreachable; I32LeS
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V0; F32x4Add; Set V0
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V0; F32x4Add; Nop; Set V0
 	Get R1; I32WrapI64; V128Load32Splat; Unreachable; I32LeS
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V2; F32x4Add; Set V2
-	Get R4; I32WrapI64; V128Load $64; Set V8
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V2; F32x4Add; Nop; Set V2
+	Get R5; I32WrapI64; V128Load $64; Set V10
 	Get R0; I32WrapI64; V128Load32Splat; Unreachable; I64Eqz
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V0; F32x4Add; Set V0
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V0; F32x4Add; Nop; Set V0
 	Get R1; I32WrapI64; V128Load32Splat; Unreachable; I64Eqz
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V2; F32x4Add; Set V2
-	Get R4; I32WrapI64; V128Load $96; Set V8
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V2; F32x4Add; Nop; Set V2
+	Get R5; I32WrapI64; V128Load $96; Set V10
 	Get R0; I32WrapI64; V128Load32Splat; Unreachable; I64LtU
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V0; F32x4Add; Set V0
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V0; F32x4Add; Nop; Set V0
 	Get R1; I32WrapI64; V128Load32Splat; Unreachable; I64LtU
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V2; F32x4Add; Set V2
-	Get R4; I32WrapI64; V128Load $128; Set V8
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V2; F32x4Add; Nop; Set V2
+	Get R5; I32WrapI64; V128Load $128; Set V10
 	Get R0; I32WrapI64; V128Load32Splat; Unreachable; I64LeU
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V0; F32x4Add; Set V0
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V0; F32x4Add; Nop; Set V0
 	Get R1; I32WrapI64; V128Load32Splat; Unreachable; I64LeU
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V2; F32x4Add; Set V2
-	Get R4; I32WrapI64; V128Load $160; Set V8
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V2; F32x4Add; Nop; Set V2
+	Get R5; I32WrapI64; V128Load $160; Set V10
 	Get R0; I32WrapI64; V128Load32Splat; Unreachable; F32Ne
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V0; F32x4Add; Set V0
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V0; F32x4Add; Nop; Set V0
 	Get R1; I32WrapI64; V128Load32Splat; Unreachable; F32Ne
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V2; F32x4Add; Set V2
-	Get R4; I32WrapI64; V128Load $192; Set V8
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V2; F32x4Add; Nop; Set V2
+	Get R5; I32WrapI64; V128Load $192; Set V10
 	Get R0; I32WrapI64; V128Load32Splat; Unreachable; F32Ge
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V0; F32x4Add; Set V0
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V0; F32x4Add; Nop; Set V0
 	Get R1; I32WrapI64; V128Load32Splat; Unreachable; F32Ge
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V2; F32x4Add; Set V2
-	Get R4; I32WrapI64; V128Load $224; Set V8
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V2; F32x4Add; Nop; Set V2
+	Get R5; I32WrapI64; V128Load $224; Set V10
 	Get R0; I32WrapI64; V128Load32Splat; Unreachable; F64Gt
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V0; F32x4Add; Set V0
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V0; F32x4Add; Nop; Set V0
 	Get R1; I32WrapI64; V128Load32Splat; Unreachable; F64Gt
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V2; F32x4Add; Set V2
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V2; F32x4Add; Nop; Set V2
 	Get R0; I64Const $32; I64Add; Set R0
 	Get R1; I64Const $32; I64Add; Set R1
-	Get R4; I64Const $256; I64Add; Set R4
-	Get R6; I64Const $8; I64Sub; Tee R6; I64Const $8; I64GeS; BrIf eight
+	Get R5; I64Const $256; I64Add; Set R5
+	Get R7; I64Const $8; I64Sub; Tee R7; I64Const $8; I64GeS; BrIf eight
 	End
 	End
 	End
-	Get R6; I64Const $1; I64GeS; If
+	Get R7; I64Const $1; I64GeS; If
 one:
 	Loop
-	Get R4; I32WrapI64; V128Load $0; Set V8
+	Get R5; I32WrapI64; V128Load $0; Set V10
 	Get R0; I32WrapI64; V128Load32Splat; Unreachable; I32LtS
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V0; F32x4Add; Set V0
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V0; F32x4Add; Nop; Set V0
 	Get R1; I32WrapI64; V128Load32Splat; Unreachable; I32LtS
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V2; F32x4Add; Set V2
-	Get R0; Get R9; I64Add; Set R0
-	Get R1; Get R9; I64Add; Set R1
-	Get R4; Get R10; I64Add; Set R4
-	Get R6; I64Const $1; I64Sub; Tee R6; I64Const $1; I64GeS; BrIf one
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V2; F32x4Add; Nop; Set V2
+	Get R0; Get R10; I64Add; Set R0
+	Get R1; Get R10; I64Add; Set R1
+	Get R5; Get R11; I64Add; Set R5
+	Get R7; I64Const $1; I64Sub; Tee R7; I64Const $1; I64GeS; BrIf one
 	End
 	End
-	Get R7; I32WrapI64; I32Load8U $96; If
-	Get R5; Set R4
-	Get R4; I32WrapI64; V128Load $0; Get V0; F32x4Add; Set V0
-	Get R4; Get R7; I32WrapI64; I64Load $56; I64Add; Set R4
-	Get R4; I32WrapI64; V128Load $0; Get V2; F32x4Add; Set V2
-	Get R4; Get R7; I32WrapI64; I64Load $56; I64Add; Set R4
+	Get R8; I32WrapI64; I32Load8U $96; If
+	Get R6; Set R5
+	Get R5; I32WrapI64; V128Load $0; Get V0; F32x4Add; Set V0
+	Get R5; Get R8; I32WrapI64; I64Load $56; I64Add; Set R5
+	Get R5; I32WrapI64; V128Load $0; Get V2; F32x4Add; Set V2
+	Get R5; Get R8; I32WrapI64; I64Load $56; I64Add; Set R5
 	End
-	Get R5; I32WrapI64; I32Const $0; I32Add; Get V0; V128Store $0
-	Get R5; Get R7; I32WrapI64; I64Load $56; I64Add; Set R5
-	Get R5; I32WrapI64; I32Const $0; I32Add; Get V2; V128Store $0
-	Get R5; Get R7; I32WrapI64; I64Load $56; I64Add; Set R5
-	Get R11; I64Const $1; I64Sub; Tee R11; I64Const $1; I64GeS; BrIf block
+	Get R6; I32WrapI64; I32Const $0; I32Add; Get V0; V128Store $0
+	Get R6; Get R8; I32WrapI64; I64Load $56; I64Add; Set R6
+	Get R6; I32WrapI64; I32Const $0; I32Add; Get V2; V128Store $0
+	Get R6; Get R8; I32WrapI64; I64Load $56; I64Add; Set R6
+	Get R12; I64Const $1; I64Sub; Tee R12; I64Const $1; I64GeS; BrIf block
 	End
 	End
-	Get R13; Get R7; I32WrapI64; I64Load $48; I64Add; Set R13
-	Get R14; Get R7; I32WrapI64; I64Load $64; I64Add; Set R14
-	Get R12; I64Const $1; I64Sub; Tee R12; I64Const $1; I64GeS; BrIf panel
+	Get R14; Get R8; I32WrapI64; I64Load $48; I64Add; Set R14
+	Get R15; Get R8; I32WrapI64; I64Load $64; I64Add; Set R15
+	Get R13; I64Const $1; I64Sub; Tee R13; I64Const $1; I64GeS; BrIf panel
 	End
 	End
 	RET
 
 TEXT ·wasm2x2(SB), NOSPLIT, $0-8
-	MOVD t+0(FP), R7
-	Get R7; I32WrapI64; I64Load $8; Set R13
-	Get R7; I32WrapI64; I64Load $16; Set R14
-	Get R7; I32WrapI64; I64Load $32; Set R9
-	Get R7; I32WrapI64; I64Load $40; Set R10
-	Get R7; I32WrapI64; I64Load $88; Set R12
-	Get R12; I64Const $1; I64GeS; If
+	MOVD t+0(FP), R8
+	Get R8; I32WrapI64; I64Load $8; Set R14
+	Get R8; I32WrapI64; I64Load $16; Set R15
+	Get R8; I32WrapI64; I64Load $32; Set R10
+	Get R8; I32WrapI64; I64Load $40; Set R11
+	Get R8; I32WrapI64; I64Load $88; Set R13
+	Get R13; I64Const $1; I64GeS; If
 panel:
 	Loop
-	Get R7; I32WrapI64; I64Load $0; Set R8
-	Get R7; I32WrapI64; I64Load $80; Set R11
-	Get R8; I64Const $-72; I64Add; Set R8
-	Get R14; Set R5
-	Get R11; I64Const $1; I64GeS; If
+	Get R8; I32WrapI64; I64Load $0; Set R9
+	Get R8; I32WrapI64; I64Load $80; Set R12
+	Get R9; I64Const $-72; I64Add; Set R9
+	Get R15; Set R6
+	Get R12; I64Const $1; I64GeS; If
 block:
 	Loop
-	Get R7; I32WrapI64; I64Load $72; Set R6
-	Get R13; Set R4
-	Get R8; Set R0
-	Get R8; Get R7; I32WrapI64; I64Load $24; I64Add; Set R8
-	Get R8; Set R1
-	Get R8; Get R7; I32WrapI64; I64Load $24; I64Add; Set R8
+	Get R8; I32WrapI64; I64Load $72; Set R7
+	Get R14; Set R5
+	Get R9; Set R0
+	Get R9; Get R8; I32WrapI64; I64Load $24; I64Add; Set R9
+	Get R9; Set R1
+	Get R9; Get R8; I32WrapI64; I64Load $24; I64Add; Set R9
 	I32Const $0; I32x4Splat; Set V0
 	I32Const $0; I32x4Splat; Set V1
 	I32Const $0; I32x4Splat; Set V2
 	I32Const $0; I32x4Splat; Set V3
-	Get R9; I64Const $4; I64Eq; Get R10; I64Const $32; I64Eq; I32And; If // a's rows and b's panel are each in one piece
-	Get R6; I64Const $8; I64GeS; If
+	Get R10; I64Const $4; I64Eq; Get R11; I64Const $32; I64Eq; I32And; If // a's rows and b's panel are each in one piece
+	Get R7; I64Const $8; I64GeS; If
 eight:
 	Loop
-	Get R4; I32WrapI64; V128Load $0; Set V8
-	Get R4; I32WrapI64; V128Load $16; Set V9
+	Get R5; I32WrapI64; V128Load $0; Set V10
+	Get R5; I32WrapI64; V128Load $16; Set V11
 	Get R0; I32WrapI64; V128Load32Splat; Unreachable; I32LtS
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V0; F32x4Add; Set V0
-	Get V10; Get V9; F32x4Mul; Get V1; F32x4Add; Set V1
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V0; F32x4Add; Nop; Set V0
+	Get V12; Get V11; F32x4Mul; Get V1; F32x4Add; Nop; Set V1
 	Get R1; I32WrapI64; V128Load32Splat; Unreachable; I32LtS
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V2; F32x4Add; Set V2
-	Get V10; Get V9; F32x4Mul; Get V3; F32x4Add; Set V3
-	Get R4; I32WrapI64; V128Load $32; Set V8
-	Get R4; I32WrapI64; V128Load $48; Set V9
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V2; F32x4Add; Nop; Set V2
+	Get V12; Get V11; F32x4Mul; Get V3; F32x4Add; Nop; Set V3
+	Get R5; I32WrapI64; V128Load $32; Set V10
+	Get R5; I32WrapI64; V128Load $48; Set V11
 	Get R0; I32WrapI64; V128Load32Splat; Unreachable; I32LeS
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V0; F32x4Add; Set V0
-	Get V10; Get V9; F32x4Mul; Get V1; F32x4Add; Set V1
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V0; F32x4Add; Nop; Set V0
+	Get V12; Get V11; F32x4Mul; Get V1; F32x4Add; Nop; Set V1
 	Get R1; I32WrapI64; V128Load32Splat; Unreachable; I32LeS
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V2; F32x4Add; Set V2
-	Get V10; Get V9; F32x4Mul; Get V3; F32x4Add; Set V3
-	Get R4; I32WrapI64; V128Load $64; Set V8
-	Get R4; I32WrapI64; V128Load $80; Set V9
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V2; F32x4Add; Nop; Set V2
+	Get V12; Get V11; F32x4Mul; Get V3; F32x4Add; Nop; Set V3
+	Get R5; I32WrapI64; V128Load $64; Set V10
+	Get R5; I32WrapI64; V128Load $80; Set V11
 	Get R0; I32WrapI64; V128Load32Splat; Unreachable; I64Eqz
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V0; F32x4Add; Set V0
-	Get V10; Get V9; F32x4Mul; Get V1; F32x4Add; Set V1
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V0; F32x4Add; Nop; Set V0
+	Get V12; Get V11; F32x4Mul; Get V1; F32x4Add; Nop; Set V1
 	Get R1; I32WrapI64; V128Load32Splat; Unreachable; I64Eqz
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V2; F32x4Add; Set V2
-	Get V10; Get V9; F32x4Mul; Get V3; F32x4Add; Set V3
-	Get R4; I32WrapI64; V128Load $96; Set V8
-	Get R4; I32WrapI64; V128Load $112; Set V9
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V2; F32x4Add; Nop; Set V2
+	Get V12; Get V11; F32x4Mul; Get V3; F32x4Add; Nop; Set V3
+	Get R5; I32WrapI64; V128Load $96; Set V10
+	Get R5; I32WrapI64; V128Load $112; Set V11
 	Get R0; I32WrapI64; V128Load32Splat; Unreachable; I64LtU
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V0; F32x4Add; Set V0
-	Get V10; Get V9; F32x4Mul; Get V1; F32x4Add; Set V1
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V0; F32x4Add; Nop; Set V0
+	Get V12; Get V11; F32x4Mul; Get V1; F32x4Add; Nop; Set V1
 	Get R1; I32WrapI64; V128Load32Splat; Unreachable; I64LtU
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V2; F32x4Add; Set V2
-	Get V10; Get V9; F32x4Mul; Get V3; F32x4Add; Set V3
-	Get R4; I32WrapI64; V128Load $128; Set V8
-	Get R4; I32WrapI64; V128Load $144; Set V9
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V2; F32x4Add; Nop; Set V2
+	Get V12; Get V11; F32x4Mul; Get V3; F32x4Add; Nop; Set V3
+	Get R5; I32WrapI64; V128Load $128; Set V10
+	Get R5; I32WrapI64; V128Load $144; Set V11
 	Get R0; I32WrapI64; V128Load32Splat; Unreachable; I64LeU
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V0; F32x4Add; Set V0
-	Get V10; Get V9; F32x4Mul; Get V1; F32x4Add; Set V1
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V0; F32x4Add; Nop; Set V0
+	Get V12; Get V11; F32x4Mul; Get V1; F32x4Add; Nop; Set V1
 	Get R1; I32WrapI64; V128Load32Splat; Unreachable; I64LeU
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V2; F32x4Add; Set V2
-	Get V10; Get V9; F32x4Mul; Get V3; F32x4Add; Set V3
-	Get R4; I32WrapI64; V128Load $160; Set V8
-	Get R4; I32WrapI64; V128Load $176; Set V9
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V2; F32x4Add; Nop; Set V2
+	Get V12; Get V11; F32x4Mul; Get V3; F32x4Add; Nop; Set V3
+	Get R5; I32WrapI64; V128Load $160; Set V10
+	Get R5; I32WrapI64; V128Load $176; Set V11
 	Get R0; I32WrapI64; V128Load32Splat; Unreachable; F32Ne
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V0; F32x4Add; Set V0
-	Get V10; Get V9; F32x4Mul; Get V1; F32x4Add; Set V1
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V0; F32x4Add; Nop; Set V0
+	Get V12; Get V11; F32x4Mul; Get V1; F32x4Add; Nop; Set V1
 	Get R1; I32WrapI64; V128Load32Splat; Unreachable; F32Ne
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V2; F32x4Add; Set V2
-	Get V10; Get V9; F32x4Mul; Get V3; F32x4Add; Set V3
-	Get R4; I32WrapI64; V128Load $192; Set V8
-	Get R4; I32WrapI64; V128Load $208; Set V9
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V2; F32x4Add; Nop; Set V2
+	Get V12; Get V11; F32x4Mul; Get V3; F32x4Add; Nop; Set V3
+	Get R5; I32WrapI64; V128Load $192; Set V10
+	Get R5; I32WrapI64; V128Load $208; Set V11
 	Get R0; I32WrapI64; V128Load32Splat; Unreachable; F32Ge
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V0; F32x4Add; Set V0
-	Get V10; Get V9; F32x4Mul; Get V1; F32x4Add; Set V1
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V0; F32x4Add; Nop; Set V0
+	Get V12; Get V11; F32x4Mul; Get V1; F32x4Add; Nop; Set V1
 	Get R1; I32WrapI64; V128Load32Splat; Unreachable; F32Ge
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V2; F32x4Add; Set V2
-	Get V10; Get V9; F32x4Mul; Get V3; F32x4Add; Set V3
-	Get R4; I32WrapI64; V128Load $224; Set V8
-	Get R4; I32WrapI64; V128Load $240; Set V9
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V2; F32x4Add; Nop; Set V2
+	Get V12; Get V11; F32x4Mul; Get V3; F32x4Add; Nop; Set V3
+	Get R5; I32WrapI64; V128Load $224; Set V10
+	Get R5; I32WrapI64; V128Load $240; Set V11
 	Get R0; I32WrapI64; V128Load32Splat; Unreachable; F64Gt
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V0; F32x4Add; Set V0
-	Get V10; Get V9; F32x4Mul; Get V1; F32x4Add; Set V1
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V0; F32x4Add; Nop; Set V0
+	Get V12; Get V11; F32x4Mul; Get V1; F32x4Add; Nop; Set V1
 	Get R1; I32WrapI64; V128Load32Splat; Unreachable; F64Gt
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V2; F32x4Add; Set V2
-	Get V10; Get V9; F32x4Mul; Get V3; F32x4Add; Set V3
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V2; F32x4Add; Nop; Set V2
+	Get V12; Get V11; F32x4Mul; Get V3; F32x4Add; Nop; Set V3
 	Get R0; I64Const $32; I64Add; Set R0
 	Get R1; I64Const $32; I64Add; Set R1
-	Get R4; I64Const $256; I64Add; Set R4
-	Get R6; I64Const $8; I64Sub; Tee R6; I64Const $8; I64GeS; BrIf eight
+	Get R5; I64Const $256; I64Add; Set R5
+	Get R7; I64Const $8; I64Sub; Tee R7; I64Const $8; I64GeS; BrIf eight
 	End
 	End
 	End
-	Get R6; I64Const $1; I64GeS; If
+	Get R7; I64Const $1; I64GeS; If
 one:
 	Loop
-	Get R4; I32WrapI64; V128Load $0; Set V8
-	Get R4; I32WrapI64; V128Load $16; Set V9
+	Get R5; I32WrapI64; V128Load $0; Set V10
+	Get R5; I32WrapI64; V128Load $16; Set V11
 	Get R0; I32WrapI64; V128Load32Splat; Unreachable; I32LtS
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V0; F32x4Add; Set V0
-	Get V10; Get V9; F32x4Mul; Get V1; F32x4Add; Set V1
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V0; F32x4Add; Nop; Set V0
+	Get V12; Get V11; F32x4Mul; Get V1; F32x4Add; Nop; Set V1
 	Get R1; I32WrapI64; V128Load32Splat; Unreachable; I32LtS
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V2; F32x4Add; Set V2
-	Get V10; Get V9; F32x4Mul; Get V3; F32x4Add; Set V3
-	Get R0; Get R9; I64Add; Set R0
-	Get R1; Get R9; I64Add; Set R1
-	Get R4; Get R10; I64Add; Set R4
-	Get R6; I64Const $1; I64Sub; Tee R6; I64Const $1; I64GeS; BrIf one
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V2; F32x4Add; Nop; Set V2
+	Get V12; Get V11; F32x4Mul; Get V3; F32x4Add; Nop; Set V3
+	Get R0; Get R10; I64Add; Set R0
+	Get R1; Get R10; I64Add; Set R1
+	Get R5; Get R11; I64Add; Set R5
+	Get R7; I64Const $1; I64Sub; Tee R7; I64Const $1; I64GeS; BrIf one
 	End
 	End
-	Get R7; I32WrapI64; I32Load8U $96; If
-	Get R5; Set R4
-	Get R4; I32WrapI64; V128Load $0; Get V0; F32x4Add; Set V0
-	Get R4; I32WrapI64; V128Load $16; Get V1; F32x4Add; Set V1
-	Get R4; Get R7; I32WrapI64; I64Load $56; I64Add; Set R4
-	Get R4; I32WrapI64; V128Load $0; Get V2; F32x4Add; Set V2
-	Get R4; I32WrapI64; V128Load $16; Get V3; F32x4Add; Set V3
-	Get R4; Get R7; I32WrapI64; I64Load $56; I64Add; Set R4
+	Get R8; I32WrapI64; I32Load8U $96; If
+	Get R6; Set R5
+	Get R5; I32WrapI64; V128Load $0; Get V0; F32x4Add; Set V0
+	Get R5; I32WrapI64; V128Load $16; Get V1; F32x4Add; Set V1
+	Get R5; Get R8; I32WrapI64; I64Load $56; I64Add; Set R5
+	Get R5; I32WrapI64; V128Load $0; Get V2; F32x4Add; Set V2
+	Get R5; I32WrapI64; V128Load $16; Get V3; F32x4Add; Set V3
+	Get R5; Get R8; I32WrapI64; I64Load $56; I64Add; Set R5
 	End
-	Get R5; I32WrapI64; I32Const $0; I32Add; Get V0; V128Store $0
-	Get R5; I32WrapI64; I32Const $16; I32Add; Get V1; V128Store $0
-	Get R5; Get R7; I32WrapI64; I64Load $56; I64Add; Set R5
-	Get R5; I32WrapI64; I32Const $0; I32Add; Get V2; V128Store $0
-	Get R5; I32WrapI64; I32Const $16; I32Add; Get V3; V128Store $0
-	Get R5; Get R7; I32WrapI64; I64Load $56; I64Add; Set R5
-	Get R11; I64Const $1; I64Sub; Tee R11; I64Const $1; I64GeS; BrIf block
+	Get R6; I32WrapI64; I32Const $0; I32Add; Get V0; V128Store $0
+	Get R6; I32WrapI64; I32Const $16; I32Add; Get V1; V128Store $0
+	Get R6; Get R8; I32WrapI64; I64Load $56; I64Add; Set R6
+	Get R6; I32WrapI64; I32Const $0; I32Add; Get V2; V128Store $0
+	Get R6; I32WrapI64; I32Const $16; I32Add; Get V3; V128Store $0
+	Get R6; Get R8; I32WrapI64; I64Load $56; I64Add; Set R6
+	Get R12; I64Const $1; I64Sub; Tee R12; I64Const $1; I64GeS; BrIf block
 	End
 	End
-	Get R13; Get R7; I32WrapI64; I64Load $48; I64Add; Set R13
-	Get R14; Get R7; I32WrapI64; I64Load $64; I64Add; Set R14
-	Get R12; I64Const $1; I64Sub; Tee R12; I64Const $1; I64GeS; BrIf panel
+	Get R14; Get R8; I32WrapI64; I64Load $48; I64Add; Set R14
+	Get R15; Get R8; I32WrapI64; I64Load $64; I64Add; Set R15
+	Get R13; I64Const $1; I64Sub; Tee R13; I64Const $1; I64GeS; BrIf panel
 	End
 	End
 	RET
 
 TEXT ·wasm3x1(SB), NOSPLIT, $0-8
-	MOVD t+0(FP), R7
-	Get R7; I32WrapI64; I64Load $8; Set R13
-	Get R7; I32WrapI64; I64Load $16; Set R14
-	Get R7; I32WrapI64; I64Load $32; Set R9
-	Get R7; I32WrapI64; I64Load $40; Set R10
-	Get R7; I32WrapI64; I64Load $88; Set R12
-	Get R12; I64Const $1; I64GeS; If
+	MOVD t+0(FP), R8
+	Get R8; I32WrapI64; I64Load $8; Set R14
+	Get R8; I32WrapI64; I64Load $16; Set R15
+	Get R8; I32WrapI64; I64Load $32; Set R10
+	Get R8; I32WrapI64; I64Load $40; Set R11
+	Get R8; I32WrapI64; I64Load $88; Set R13
+	Get R13; I64Const $1; I64GeS; If
 panel:
 	Loop
-	Get R7; I32WrapI64; I64Load $0; Set R8
-	Get R7; I32WrapI64; I64Load $80; Set R11
-	Get R8; I64Const $-72; I64Add; Set R8
-	Get R14; Set R5
-	Get R11; I64Const $1; I64GeS; If
+	Get R8; I32WrapI64; I64Load $0; Set R9
+	Get R8; I32WrapI64; I64Load $80; Set R12
+	Get R9; I64Const $-72; I64Add; Set R9
+	Get R15; Set R6
+	Get R12; I64Const $1; I64GeS; If
 block:
 	Loop
-	Get R7; I32WrapI64; I64Load $72; Set R6
-	Get R13; Set R4
-	Get R8; Set R0
-	Get R8; Get R7; I32WrapI64; I64Load $24; I64Add; Set R8
-	Get R8; Set R1
-	Get R8; Get R7; I32WrapI64; I64Load $24; I64Add; Set R8
-	Get R8; Set R2
-	Get R8; Get R7; I32WrapI64; I64Load $24; I64Add; Set R8
+	Get R8; I32WrapI64; I64Load $72; Set R7
+	Get R14; Set R5
+	Get R9; Set R0
+	Get R9; Get R8; I32WrapI64; I64Load $24; I64Add; Set R9
+	Get R9; Set R1
+	Get R9; Get R8; I32WrapI64; I64Load $24; I64Add; Set R9
+	Get R9; Set R2
+	Get R9; Get R8; I32WrapI64; I64Load $24; I64Add; Set R9
 	I32Const $0; I32x4Splat; Set V0
 	I32Const $0; I32x4Splat; Set V2
 	I32Const $0; I32x4Splat; Set V4
-	Get R9; I64Const $4; I64Eq; Get R10; I64Const $32; I64Eq; I32And; If // a's rows and b's panel are each in one piece
-	Get R6; I64Const $8; I64GeS; If
+	Get R10; I64Const $4; I64Eq; Get R11; I64Const $32; I64Eq; I32And; If // a's rows and b's panel are each in one piece
+	Get R7; I64Const $8; I64GeS; If
 eight:
 	Loop
-	Get R4; I32WrapI64; V128Load $0; Set V8
+	Get R5; I32WrapI64; V128Load $0; Set V10
 	Get R0; I32WrapI64; V128Load32Splat; Unreachable; I32LtS
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V0; F32x4Add; Set V0
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V0; F32x4Add; Nop; Set V0
 	Get R1; I32WrapI64; V128Load32Splat; Unreachable; I32LtS
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V2; F32x4Add; Set V2
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V2; F32x4Add; Nop; Set V2
 	Get R2; I32WrapI64; V128Load32Splat; Unreachable; I32LtS
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V4; F32x4Add; Set V4
-	Get R4; I32WrapI64; V128Load $32; Set V8
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V4; F32x4Add; Nop; Set V4
+	Get R5; I32WrapI64; V128Load $32; Set V10
 	Get R0; I32WrapI64; V128Load32Splat; Unreachable; I32LeS
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V0; F32x4Add; Set V0
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V0; F32x4Add; Nop; Set V0
 	Get R1; I32WrapI64; V128Load32Splat; Unreachable; I32LeS
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V2; F32x4Add; Set V2
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V2; F32x4Add; Nop; Set V2
 	Get R2; I32WrapI64; V128Load32Splat; Unreachable; I32LeS
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V4; F32x4Add; Set V4
-	Get R4; I32WrapI64; V128Load $64; Set V8
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V4; F32x4Add; Nop; Set V4
+	Get R5; I32WrapI64; V128Load $64; Set V10
 	Get R0; I32WrapI64; V128Load32Splat; Unreachable; I64Eqz
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V0; F32x4Add; Set V0
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V0; F32x4Add; Nop; Set V0
 	Get R1; I32WrapI64; V128Load32Splat; Unreachable; I64Eqz
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V2; F32x4Add; Set V2
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V2; F32x4Add; Nop; Set V2
 	Get R2; I32WrapI64; V128Load32Splat; Unreachable; I64Eqz
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V4; F32x4Add; Set V4
-	Get R4; I32WrapI64; V128Load $96; Set V8
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V4; F32x4Add; Nop; Set V4
+	Get R5; I32WrapI64; V128Load $96; Set V10
 	Get R0; I32WrapI64; V128Load32Splat; Unreachable; I64LtU
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V0; F32x4Add; Set V0
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V0; F32x4Add; Nop; Set V0
 	Get R1; I32WrapI64; V128Load32Splat; Unreachable; I64LtU
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V2; F32x4Add; Set V2
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V2; F32x4Add; Nop; Set V2
 	Get R2; I32WrapI64; V128Load32Splat; Unreachable; I64LtU
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V4; F32x4Add; Set V4
-	Get R4; I32WrapI64; V128Load $128; Set V8
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V4; F32x4Add; Nop; Set V4
+	Get R5; I32WrapI64; V128Load $128; Set V10
 	Get R0; I32WrapI64; V128Load32Splat; Unreachable; I64LeU
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V0; F32x4Add; Set V0
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V0; F32x4Add; Nop; Set V0
 	Get R1; I32WrapI64; V128Load32Splat; Unreachable; I64LeU
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V2; F32x4Add; Set V2
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V2; F32x4Add; Nop; Set V2
 	Get R2; I32WrapI64; V128Load32Splat; Unreachable; I64LeU
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V4; F32x4Add; Set V4
-	Get R4; I32WrapI64; V128Load $160; Set V8
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V4; F32x4Add; Nop; Set V4
+	Get R5; I32WrapI64; V128Load $160; Set V10
 	Get R0; I32WrapI64; V128Load32Splat; Unreachable; F32Ne
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V0; F32x4Add; Set V0
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V0; F32x4Add; Nop; Set V0
 	Get R1; I32WrapI64; V128Load32Splat; Unreachable; F32Ne
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V2; F32x4Add; Set V2
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V2; F32x4Add; Nop; Set V2
 	Get R2; I32WrapI64; V128Load32Splat; Unreachable; F32Ne
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V4; F32x4Add; Set V4
-	Get R4; I32WrapI64; V128Load $192; Set V8
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V4; F32x4Add; Nop; Set V4
+	Get R5; I32WrapI64; V128Load $192; Set V10
 	Get R0; I32WrapI64; V128Load32Splat; Unreachable; F32Ge
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V0; F32x4Add; Set V0
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V0; F32x4Add; Nop; Set V0
 	Get R1; I32WrapI64; V128Load32Splat; Unreachable; F32Ge
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V2; F32x4Add; Set V2
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V2; F32x4Add; Nop; Set V2
 	Get R2; I32WrapI64; V128Load32Splat; Unreachable; F32Ge
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V4; F32x4Add; Set V4
-	Get R4; I32WrapI64; V128Load $224; Set V8
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V4; F32x4Add; Nop; Set V4
+	Get R5; I32WrapI64; V128Load $224; Set V10
 	Get R0; I32WrapI64; V128Load32Splat; Unreachable; F64Gt
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V0; F32x4Add; Set V0
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V0; F32x4Add; Nop; Set V0
 	Get R1; I32WrapI64; V128Load32Splat; Unreachable; F64Gt
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V2; F32x4Add; Set V2
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V2; F32x4Add; Nop; Set V2
 	Get R2; I32WrapI64; V128Load32Splat; Unreachable; F64Gt
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V4; F32x4Add; Set V4
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V4; F32x4Add; Nop; Set V4
 	Get R0; I64Const $32; I64Add; Set R0
 	Get R1; I64Const $32; I64Add; Set R1
 	Get R2; I64Const $32; I64Add; Set R2
-	Get R4; I64Const $256; I64Add; Set R4
-	Get R6; I64Const $8; I64Sub; Tee R6; I64Const $8; I64GeS; BrIf eight
+	Get R5; I64Const $256; I64Add; Set R5
+	Get R7; I64Const $8; I64Sub; Tee R7; I64Const $8; I64GeS; BrIf eight
 	End
 	End
 	End
-	Get R6; I64Const $1; I64GeS; If
+	Get R7; I64Const $1; I64GeS; If
 one:
 	Loop
-	Get R4; I32WrapI64; V128Load $0; Set V8
+	Get R5; I32WrapI64; V128Load $0; Set V10
 	Get R0; I32WrapI64; V128Load32Splat; Unreachable; I32LtS
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V0; F32x4Add; Set V0
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V0; F32x4Add; Nop; Set V0
 	Get R1; I32WrapI64; V128Load32Splat; Unreachable; I32LtS
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V2; F32x4Add; Set V2
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V2; F32x4Add; Nop; Set V2
 	Get R2; I32WrapI64; V128Load32Splat; Unreachable; I32LtS
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V4; F32x4Add; Set V4
-	Get R0; Get R9; I64Add; Set R0
-	Get R1; Get R9; I64Add; Set R1
-	Get R2; Get R9; I64Add; Set R2
-	Get R4; Get R10; I64Add; Set R4
-	Get R6; I64Const $1; I64Sub; Tee R6; I64Const $1; I64GeS; BrIf one
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V4; F32x4Add; Nop; Set V4
+	Get R0; Get R10; I64Add; Set R0
+	Get R1; Get R10; I64Add; Set R1
+	Get R2; Get R10; I64Add; Set R2
+	Get R5; Get R11; I64Add; Set R5
+	Get R7; I64Const $1; I64Sub; Tee R7; I64Const $1; I64GeS; BrIf one
 	End
 	End
-	Get R7; I32WrapI64; I32Load8U $96; If
-	Get R5; Set R4
-	Get R4; I32WrapI64; V128Load $0; Get V0; F32x4Add; Set V0
-	Get R4; Get R7; I32WrapI64; I64Load $56; I64Add; Set R4
-	Get R4; I32WrapI64; V128Load $0; Get V2; F32x4Add; Set V2
-	Get R4; Get R7; I32WrapI64; I64Load $56; I64Add; Set R4
-	Get R4; I32WrapI64; V128Load $0; Get V4; F32x4Add; Set V4
-	Get R4; Get R7; I32WrapI64; I64Load $56; I64Add; Set R4
+	Get R8; I32WrapI64; I32Load8U $96; If
+	Get R6; Set R5
+	Get R5; I32WrapI64; V128Load $0; Get V0; F32x4Add; Set V0
+	Get R5; Get R8; I32WrapI64; I64Load $56; I64Add; Set R5
+	Get R5; I32WrapI64; V128Load $0; Get V2; F32x4Add; Set V2
+	Get R5; Get R8; I32WrapI64; I64Load $56; I64Add; Set R5
+	Get R5; I32WrapI64; V128Load $0; Get V4; F32x4Add; Set V4
+	Get R5; Get R8; I32WrapI64; I64Load $56; I64Add; Set R5
 	End
-	Get R5; I32WrapI64; I32Const $0; I32Add; Get V0; V128Store $0
-	Get R5; Get R7; I32WrapI64; I64Load $56; I64Add; Set R5
-	Get R5; I32WrapI64; I32Const $0; I32Add; Get V2; V128Store $0
-	Get R5; Get R7; I32WrapI64; I64Load $56; I64Add; Set R5
-	Get R5; I32WrapI64; I32Const $0; I32Add; Get V4; V128Store $0
-	Get R5; Get R7; I32WrapI64; I64Load $56; I64Add; Set R5
-	Get R11; I64Const $1; I64Sub; Tee R11; I64Const $1; I64GeS; BrIf block
+	Get R6; I32WrapI64; I32Const $0; I32Add; Get V0; V128Store $0
+	Get R6; Get R8; I32WrapI64; I64Load $56; I64Add; Set R6
+	Get R6; I32WrapI64; I32Const $0; I32Add; Get V2; V128Store $0
+	Get R6; Get R8; I32WrapI64; I64Load $56; I64Add; Set R6
+	Get R6; I32WrapI64; I32Const $0; I32Add; Get V4; V128Store $0
+	Get R6; Get R8; I32WrapI64; I64Load $56; I64Add; Set R6
+	Get R12; I64Const $1; I64Sub; Tee R12; I64Const $1; I64GeS; BrIf block
 	End
 	End
-	Get R13; Get R7; I32WrapI64; I64Load $48; I64Add; Set R13
-	Get R14; Get R7; I32WrapI64; I64Load $64; I64Add; Set R14
-	Get R12; I64Const $1; I64Sub; Tee R12; I64Const $1; I64GeS; BrIf panel
+	Get R14; Get R8; I32WrapI64; I64Load $48; I64Add; Set R14
+	Get R15; Get R8; I32WrapI64; I64Load $64; I64Add; Set R15
+	Get R13; I64Const $1; I64Sub; Tee R13; I64Const $1; I64GeS; BrIf panel
 	End
 	End
 	RET
 
 TEXT ·wasm3x2(SB), NOSPLIT, $0-8
-	MOVD t+0(FP), R7
-	Get R7; I32WrapI64; I64Load $8; Set R13
-	Get R7; I32WrapI64; I64Load $16; Set R14
-	Get R7; I32WrapI64; I64Load $32; Set R9
-	Get R7; I32WrapI64; I64Load $40; Set R10
-	Get R7; I32WrapI64; I64Load $88; Set R12
-	Get R12; I64Const $1; I64GeS; If
+	MOVD t+0(FP), R8
+	Get R8; I32WrapI64; I64Load $8; Set R14
+	Get R8; I32WrapI64; I64Load $16; Set R15
+	Get R8; I32WrapI64; I64Load $32; Set R10
+	Get R8; I32WrapI64; I64Load $40; Set R11
+	Get R8; I32WrapI64; I64Load $88; Set R13
+	Get R13; I64Const $1; I64GeS; If
 panel:
 	Loop
-	Get R7; I32WrapI64; I64Load $0; Set R8
-	Get R7; I32WrapI64; I64Load $80; Set R11
-	Get R8; I64Const $-72; I64Add; Set R8
-	Get R14; Set R5
-	Get R11; I64Const $1; I64GeS; If
+	Get R8; I32WrapI64; I64Load $0; Set R9
+	Get R8; I32WrapI64; I64Load $80; Set R12
+	Get R9; I64Const $-72; I64Add; Set R9
+	Get R15; Set R6
+	Get R12; I64Const $1; I64GeS; If
 block:
 	Loop
-	Get R7; I32WrapI64; I64Load $72; Set R6
-	Get R13; Set R4
-	Get R8; Set R0
-	Get R8; Get R7; I32WrapI64; I64Load $24; I64Add; Set R8
-	Get R8; Set R1
-	Get R8; Get R7; I32WrapI64; I64Load $24; I64Add; Set R8
-	Get R8; Set R2
-	Get R8; Get R7; I32WrapI64; I64Load $24; I64Add; Set R8
+	Get R8; I32WrapI64; I64Load $72; Set R7
+	Get R14; Set R5
+	Get R9; Set R0
+	Get R9; Get R8; I32WrapI64; I64Load $24; I64Add; Set R9
+	Get R9; Set R1
+	Get R9; Get R8; I32WrapI64; I64Load $24; I64Add; Set R9
+	Get R9; Set R2
+	Get R9; Get R8; I32WrapI64; I64Load $24; I64Add; Set R9
 	I32Const $0; I32x4Splat; Set V0
 	I32Const $0; I32x4Splat; Set V1
 	I32Const $0; I32x4Splat; Set V2
 	I32Const $0; I32x4Splat; Set V3
 	I32Const $0; I32x4Splat; Set V4
 	I32Const $0; I32x4Splat; Set V5
-	Get R9; I64Const $4; I64Eq; Get R10; I64Const $32; I64Eq; I32And; If // a's rows and b's panel are each in one piece
-	Get R6; I64Const $8; I64GeS; If
+	Get R10; I64Const $4; I64Eq; Get R11; I64Const $32; I64Eq; I32And; If // a's rows and b's panel are each in one piece
+	Get R7; I64Const $8; I64GeS; If
 eight:
 	Loop
-	Get R4; I32WrapI64; V128Load $0; Set V8
-	Get R4; I32WrapI64; V128Load $16; Set V9
+	Get R5; I32WrapI64; V128Load $0; Set V10
+	Get R5; I32WrapI64; V128Load $16; Set V11
 	Get R0; I32WrapI64; V128Load32Splat; Unreachable; I32LtS
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V0; F32x4Add; Set V0
-	Get V10; Get V9; F32x4Mul; Get V1; F32x4Add; Set V1
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V0; F32x4Add; Nop; Set V0
+	Get V12; Get V11; F32x4Mul; Get V1; F32x4Add; Nop; Set V1
 	Get R1; I32WrapI64; V128Load32Splat; Unreachable; I32LtS
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V2; F32x4Add; Set V2
-	Get V10; Get V9; F32x4Mul; Get V3; F32x4Add; Set V3
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V2; F32x4Add; Nop; Set V2
+	Get V12; Get V11; F32x4Mul; Get V3; F32x4Add; Nop; Set V3
 	Get R2; I32WrapI64; V128Load32Splat; Unreachable; I32LtS
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V4; F32x4Add; Set V4
-	Get V10; Get V9; F32x4Mul; Get V5; F32x4Add; Set V5
-	Get R4; I32WrapI64; V128Load $32; Set V8
-	Get R4; I32WrapI64; V128Load $48; Set V9
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V4; F32x4Add; Nop; Set V4
+	Get V12; Get V11; F32x4Mul; Get V5; F32x4Add; Nop; Set V5
+	Get R5; I32WrapI64; V128Load $32; Set V10
+	Get R5; I32WrapI64; V128Load $48; Set V11
 	Get R0; I32WrapI64; V128Load32Splat; Unreachable; I32LeS
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V0; F32x4Add; Set V0
-	Get V10; Get V9; F32x4Mul; Get V1; F32x4Add; Set V1
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V0; F32x4Add; Nop; Set V0
+	Get V12; Get V11; F32x4Mul; Get V1; F32x4Add; Nop; Set V1
 	Get R1; I32WrapI64; V128Load32Splat; Unreachable; I32LeS
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V2; F32x4Add; Set V2
-	Get V10; Get V9; F32x4Mul; Get V3; F32x4Add; Set V3
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V2; F32x4Add; Nop; Set V2
+	Get V12; Get V11; F32x4Mul; Get V3; F32x4Add; Nop; Set V3
 	Get R2; I32WrapI64; V128Load32Splat; Unreachable; I32LeS
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V4; F32x4Add; Set V4
-	Get V10; Get V9; F32x4Mul; Get V5; F32x4Add; Set V5
-	Get R4; I32WrapI64; V128Load $64; Set V8
-	Get R4; I32WrapI64; V128Load $80; Set V9
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V4; F32x4Add; Nop; Set V4
+	Get V12; Get V11; F32x4Mul; Get V5; F32x4Add; Nop; Set V5
+	Get R5; I32WrapI64; V128Load $64; Set V10
+	Get R5; I32WrapI64; V128Load $80; Set V11
 	Get R0; I32WrapI64; V128Load32Splat; Unreachable; I64Eqz
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V0; F32x4Add; Set V0
-	Get V10; Get V9; F32x4Mul; Get V1; F32x4Add; Set V1
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V0; F32x4Add; Nop; Set V0
+	Get V12; Get V11; F32x4Mul; Get V1; F32x4Add; Nop; Set V1
 	Get R1; I32WrapI64; V128Load32Splat; Unreachable; I64Eqz
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V2; F32x4Add; Set V2
-	Get V10; Get V9; F32x4Mul; Get V3; F32x4Add; Set V3
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V2; F32x4Add; Nop; Set V2
+	Get V12; Get V11; F32x4Mul; Get V3; F32x4Add; Nop; Set V3
 	Get R2; I32WrapI64; V128Load32Splat; Unreachable; I64Eqz
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V4; F32x4Add; Set V4
-	Get V10; Get V9; F32x4Mul; Get V5; F32x4Add; Set V5
-	Get R4; I32WrapI64; V128Load $96; Set V8
-	Get R4; I32WrapI64; V128Load $112; Set V9
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V4; F32x4Add; Nop; Set V4
+	Get V12; Get V11; F32x4Mul; Get V5; F32x4Add; Nop; Set V5
+	Get R5; I32WrapI64; V128Load $96; Set V10
+	Get R5; I32WrapI64; V128Load $112; Set V11
 	Get R0; I32WrapI64; V128Load32Splat; Unreachable; I64LtU
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V0; F32x4Add; Set V0
-	Get V10; Get V9; F32x4Mul; Get V1; F32x4Add; Set V1
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V0; F32x4Add; Nop; Set V0
+	Get V12; Get V11; F32x4Mul; Get V1; F32x4Add; Nop; Set V1
 	Get R1; I32WrapI64; V128Load32Splat; Unreachable; I64LtU
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V2; F32x4Add; Set V2
-	Get V10; Get V9; F32x4Mul; Get V3; F32x4Add; Set V3
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V2; F32x4Add; Nop; Set V2
+	Get V12; Get V11; F32x4Mul; Get V3; F32x4Add; Nop; Set V3
 	Get R2; I32WrapI64; V128Load32Splat; Unreachable; I64LtU
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V4; F32x4Add; Set V4
-	Get V10; Get V9; F32x4Mul; Get V5; F32x4Add; Set V5
-	Get R4; I32WrapI64; V128Load $128; Set V8
-	Get R4; I32WrapI64; V128Load $144; Set V9
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V4; F32x4Add; Nop; Set V4
+	Get V12; Get V11; F32x4Mul; Get V5; F32x4Add; Nop; Set V5
+	Get R5; I32WrapI64; V128Load $128; Set V10
+	Get R5; I32WrapI64; V128Load $144; Set V11
 	Get R0; I32WrapI64; V128Load32Splat; Unreachable; I64LeU
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V0; F32x4Add; Set V0
-	Get V10; Get V9; F32x4Mul; Get V1; F32x4Add; Set V1
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V0; F32x4Add; Nop; Set V0
+	Get V12; Get V11; F32x4Mul; Get V1; F32x4Add; Nop; Set V1
 	Get R1; I32WrapI64; V128Load32Splat; Unreachable; I64LeU
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V2; F32x4Add; Set V2
-	Get V10; Get V9; F32x4Mul; Get V3; F32x4Add; Set V3
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V2; F32x4Add; Nop; Set V2
+	Get V12; Get V11; F32x4Mul; Get V3; F32x4Add; Nop; Set V3
 	Get R2; I32WrapI64; V128Load32Splat; Unreachable; I64LeU
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V4; F32x4Add; Set V4
-	Get V10; Get V9; F32x4Mul; Get V5; F32x4Add; Set V5
-	Get R4; I32WrapI64; V128Load $160; Set V8
-	Get R4; I32WrapI64; V128Load $176; Set V9
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V4; F32x4Add; Nop; Set V4
+	Get V12; Get V11; F32x4Mul; Get V5; F32x4Add; Nop; Set V5
+	Get R5; I32WrapI64; V128Load $160; Set V10
+	Get R5; I32WrapI64; V128Load $176; Set V11
 	Get R0; I32WrapI64; V128Load32Splat; Unreachable; F32Ne
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V0; F32x4Add; Set V0
-	Get V10; Get V9; F32x4Mul; Get V1; F32x4Add; Set V1
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V0; F32x4Add; Nop; Set V0
+	Get V12; Get V11; F32x4Mul; Get V1; F32x4Add; Nop; Set V1
 	Get R1; I32WrapI64; V128Load32Splat; Unreachable; F32Ne
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V2; F32x4Add; Set V2
-	Get V10; Get V9; F32x4Mul; Get V3; F32x4Add; Set V3
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V2; F32x4Add; Nop; Set V2
+	Get V12; Get V11; F32x4Mul; Get V3; F32x4Add; Nop; Set V3
 	Get R2; I32WrapI64; V128Load32Splat; Unreachable; F32Ne
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V4; F32x4Add; Set V4
-	Get V10; Get V9; F32x4Mul; Get V5; F32x4Add; Set V5
-	Get R4; I32WrapI64; V128Load $192; Set V8
-	Get R4; I32WrapI64; V128Load $208; Set V9
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V4; F32x4Add; Nop; Set V4
+	Get V12; Get V11; F32x4Mul; Get V5; F32x4Add; Nop; Set V5
+	Get R5; I32WrapI64; V128Load $192; Set V10
+	Get R5; I32WrapI64; V128Load $208; Set V11
 	Get R0; I32WrapI64; V128Load32Splat; Unreachable; F32Ge
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V0; F32x4Add; Set V0
-	Get V10; Get V9; F32x4Mul; Get V1; F32x4Add; Set V1
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V0; F32x4Add; Nop; Set V0
+	Get V12; Get V11; F32x4Mul; Get V1; F32x4Add; Nop; Set V1
 	Get R1; I32WrapI64; V128Load32Splat; Unreachable; F32Ge
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V2; F32x4Add; Set V2
-	Get V10; Get V9; F32x4Mul; Get V3; F32x4Add; Set V3
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V2; F32x4Add; Nop; Set V2
+	Get V12; Get V11; F32x4Mul; Get V3; F32x4Add; Nop; Set V3
 	Get R2; I32WrapI64; V128Load32Splat; Unreachable; F32Ge
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V4; F32x4Add; Set V4
-	Get V10; Get V9; F32x4Mul; Get V5; F32x4Add; Set V5
-	Get R4; I32WrapI64; V128Load $224; Set V8
-	Get R4; I32WrapI64; V128Load $240; Set V9
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V4; F32x4Add; Nop; Set V4
+	Get V12; Get V11; F32x4Mul; Get V5; F32x4Add; Nop; Set V5
+	Get R5; I32WrapI64; V128Load $224; Set V10
+	Get R5; I32WrapI64; V128Load $240; Set V11
 	Get R0; I32WrapI64; V128Load32Splat; Unreachable; F64Gt
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V0; F32x4Add; Set V0
-	Get V10; Get V9; F32x4Mul; Get V1; F32x4Add; Set V1
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V0; F32x4Add; Nop; Set V0
+	Get V12; Get V11; F32x4Mul; Get V1; F32x4Add; Nop; Set V1
 	Get R1; I32WrapI64; V128Load32Splat; Unreachable; F64Gt
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V2; F32x4Add; Set V2
-	Get V10; Get V9; F32x4Mul; Get V3; F32x4Add; Set V3
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V2; F32x4Add; Nop; Set V2
+	Get V12; Get V11; F32x4Mul; Get V3; F32x4Add; Nop; Set V3
 	Get R2; I32WrapI64; V128Load32Splat; Unreachable; F64Gt
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V4; F32x4Add; Set V4
-	Get V10; Get V9; F32x4Mul; Get V5; F32x4Add; Set V5
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V4; F32x4Add; Nop; Set V4
+	Get V12; Get V11; F32x4Mul; Get V5; F32x4Add; Nop; Set V5
 	Get R0; I64Const $32; I64Add; Set R0
 	Get R1; I64Const $32; I64Add; Set R1
 	Get R2; I64Const $32; I64Add; Set R2
-	Get R4; I64Const $256; I64Add; Set R4
-	Get R6; I64Const $8; I64Sub; Tee R6; I64Const $8; I64GeS; BrIf eight
+	Get R5; I64Const $256; I64Add; Set R5
+	Get R7; I64Const $8; I64Sub; Tee R7; I64Const $8; I64GeS; BrIf eight
 	End
 	End
 	End
-	Get R6; I64Const $1; I64GeS; If
+	Get R7; I64Const $1; I64GeS; If
 one:
 	Loop
-	Get R4; I32WrapI64; V128Load $0; Set V8
-	Get R4; I32WrapI64; V128Load $16; Set V9
+	Get R5; I32WrapI64; V128Load $0; Set V10
+	Get R5; I32WrapI64; V128Load $16; Set V11
 	Get R0; I32WrapI64; V128Load32Splat; Unreachable; I32LtS
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V0; F32x4Add; Set V0
-	Get V10; Get V9; F32x4Mul; Get V1; F32x4Add; Set V1
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V0; F32x4Add; Nop; Set V0
+	Get V12; Get V11; F32x4Mul; Get V1; F32x4Add; Nop; Set V1
 	Get R1; I32WrapI64; V128Load32Splat; Unreachable; I32LtS
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V2; F32x4Add; Set V2
-	Get V10; Get V9; F32x4Mul; Get V3; F32x4Add; Set V3
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V2; F32x4Add; Nop; Set V2
+	Get V12; Get V11; F32x4Mul; Get V3; F32x4Add; Nop; Set V3
 	Get R2; I32WrapI64; V128Load32Splat; Unreachable; I32LtS
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V4; F32x4Add; Set V4
-	Get V10; Get V9; F32x4Mul; Get V5; F32x4Add; Set V5
-	Get R0; Get R9; I64Add; Set R0
-	Get R1; Get R9; I64Add; Set R1
-	Get R2; Get R9; I64Add; Set R2
-	Get R4; Get R10; I64Add; Set R4
-	Get R6; I64Const $1; I64Sub; Tee R6; I64Const $1; I64GeS; BrIf one
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V4; F32x4Add; Nop; Set V4
+	Get V12; Get V11; F32x4Mul; Get V5; F32x4Add; Nop; Set V5
+	Get R0; Get R10; I64Add; Set R0
+	Get R1; Get R10; I64Add; Set R1
+	Get R2; Get R10; I64Add; Set R2
+	Get R5; Get R11; I64Add; Set R5
+	Get R7; I64Const $1; I64Sub; Tee R7; I64Const $1; I64GeS; BrIf one
 	End
 	End
-	Get R7; I32WrapI64; I32Load8U $96; If
-	Get R5; Set R4
-	Get R4; I32WrapI64; V128Load $0; Get V0; F32x4Add; Set V0
-	Get R4; I32WrapI64; V128Load $16; Get V1; F32x4Add; Set V1
-	Get R4; Get R7; I32WrapI64; I64Load $56; I64Add; Set R4
-	Get R4; I32WrapI64; V128Load $0; Get V2; F32x4Add; Set V2
-	Get R4; I32WrapI64; V128Load $16; Get V3; F32x4Add; Set V3
-	Get R4; Get R7; I32WrapI64; I64Load $56; I64Add; Set R4
-	Get R4; I32WrapI64; V128Load $0; Get V4; F32x4Add; Set V4
-	Get R4; I32WrapI64; V128Load $16; Get V5; F32x4Add; Set V5
-	Get R4; Get R7; I32WrapI64; I64Load $56; I64Add; Set R4
+	Get R8; I32WrapI64; I32Load8U $96; If
+	Get R6; Set R5
+	Get R5; I32WrapI64; V128Load $0; Get V0; F32x4Add; Set V0
+	Get R5; I32WrapI64; V128Load $16; Get V1; F32x4Add; Set V1
+	Get R5; Get R8; I32WrapI64; I64Load $56; I64Add; Set R5
+	Get R5; I32WrapI64; V128Load $0; Get V2; F32x4Add; Set V2
+	Get R5; I32WrapI64; V128Load $16; Get V3; F32x4Add; Set V3
+	Get R5; Get R8; I32WrapI64; I64Load $56; I64Add; Set R5
+	Get R5; I32WrapI64; V128Load $0; Get V4; F32x4Add; Set V4
+	Get R5; I32WrapI64; V128Load $16; Get V5; F32x4Add; Set V5
+	Get R5; Get R8; I32WrapI64; I64Load $56; I64Add; Set R5
 	End
-	Get R5; I32WrapI64; I32Const $0; I32Add; Get V0; V128Store $0
-	Get R5; I32WrapI64; I32Const $16; I32Add; Get V1; V128Store $0
-	Get R5; Get R7; I32WrapI64; I64Load $56; I64Add; Set R5
-	Get R5; I32WrapI64; I32Const $0; I32Add; Get V2; V128Store $0
-	Get R5; I32WrapI64; I32Const $16; I32Add; Get V3; V128Store $0
-	Get R5; Get R7; I32WrapI64; I64Load $56; I64Add; Set R5
-	Get R5; I32WrapI64; I32Const $0; I32Add; Get V4; V128Store $0
-	Get R5; I32WrapI64; I32Const $16; I32Add; Get V5; V128Store $0
-	Get R5; Get R7; I32WrapI64; I64Load $56; I64Add; Set R5
-	Get R11; I64Const $1; I64Sub; Tee R11; I64Const $1; I64GeS; BrIf block
+	Get R6; I32WrapI64; I32Const $0; I32Add; Get V0; V128Store $0
+	Get R6; I32WrapI64; I32Const $16; I32Add; Get V1; V128Store $0
+	Get R6; Get R8; I32WrapI64; I64Load $56; I64Add; Set R6
+	Get R6; I32WrapI64; I32Const $0; I32Add; Get V2; V128Store $0
+	Get R6; I32WrapI64; I32Const $16; I32Add; Get V3; V128Store $0
+	Get R6; Get R8; I32WrapI64; I64Load $56; I64Add; Set R6
+	Get R6; I32WrapI64; I32Const $0; I32Add; Get V4; V128Store $0
+	Get R6; I32WrapI64; I32Const $16; I32Add; Get V5; V128Store $0
+	Get R6; Get R8; I32WrapI64; I64Load $56; I64Add; Set R6
+	Get R12; I64Const $1; I64Sub; Tee R12; I64Const $1; I64GeS; BrIf block
 	End
 	End
-	Get R13; Get R7; I32WrapI64; I64Load $48; I64Add; Set R13
-	Get R14; Get R7; I32WrapI64; I64Load $64; I64Add; Set R14
-	Get R12; I64Const $1; I64Sub; Tee R12; I64Const $1; I64GeS; BrIf panel
+	Get R14; Get R8; I32WrapI64; I64Load $48; I64Add; Set R14
+	Get R15; Get R8; I32WrapI64; I64Load $64; I64Add; Set R15
+	Get R13; I64Const $1; I64Sub; Tee R13; I64Const $1; I64GeS; BrIf panel
 	End
 	End
 	RET
 
 TEXT ·wasm4x1(SB), NOSPLIT, $0-8
-	MOVD t+0(FP), R7
-	Get R7; I32WrapI64; I64Load $8; Set R13
-	Get R7; I32WrapI64; I64Load $16; Set R14
-	Get R7; I32WrapI64; I64Load $32; Set R9
-	Get R7; I32WrapI64; I64Load $40; Set R10
-	Get R7; I32WrapI64; I64Load $88; Set R12
-	Get R12; I64Const $1; I64GeS; If
+	MOVD t+0(FP), R8
+	Get R8; I32WrapI64; I64Load $8; Set R14
+	Get R8; I32WrapI64; I64Load $16; Set R15
+	Get R8; I32WrapI64; I64Load $32; Set R10
+	Get R8; I32WrapI64; I64Load $40; Set R11
+	Get R8; I32WrapI64; I64Load $88; Set R13
+	Get R13; I64Const $1; I64GeS; If
 panel:
 	Loop
-	Get R7; I32WrapI64; I64Load $0; Set R8
-	Get R7; I32WrapI64; I64Load $80; Set R11
-	Get R8; I64Const $-72; I64Add; Set R8
-	Get R14; Set R5
-	Get R11; I64Const $1; I64GeS; If
+	Get R8; I32WrapI64; I64Load $0; Set R9
+	Get R8; I32WrapI64; I64Load $80; Set R12
+	Get R9; I64Const $-72; I64Add; Set R9
+	Get R15; Set R6
+	Get R12; I64Const $1; I64GeS; If
 block:
 	Loop
-	Get R7; I32WrapI64; I64Load $72; Set R6
-	Get R13; Set R4
-	Get R8; Set R0
-	Get R8; Get R7; I32WrapI64; I64Load $24; I64Add; Set R8
-	Get R8; Set R1
-	Get R8; Get R7; I32WrapI64; I64Load $24; I64Add; Set R8
-	Get R8; Set R2
-	Get R8; Get R7; I32WrapI64; I64Load $24; I64Add; Set R8
-	Get R8; Set R3
-	Get R8; Get R7; I32WrapI64; I64Load $24; I64Add; Set R8
+	Get R8; I32WrapI64; I64Load $72; Set R7
+	Get R14; Set R5
+	Get R9; Set R0
+	Get R9; Get R8; I32WrapI64; I64Load $24; I64Add; Set R9
+	Get R9; Set R1
+	Get R9; Get R8; I32WrapI64; I64Load $24; I64Add; Set R9
+	Get R9; Set R2
+	Get R9; Get R8; I32WrapI64; I64Load $24; I64Add; Set R9
+	Get R9; Set R3
+	Get R9; Get R8; I32WrapI64; I64Load $24; I64Add; Set R9
 	I32Const $0; I32x4Splat; Set V0
 	I32Const $0; I32x4Splat; Set V2
 	I32Const $0; I32x4Splat; Set V4
 	I32Const $0; I32x4Splat; Set V6
-	Get R9; I64Const $4; I64Eq; Get R10; I64Const $32; I64Eq; I32And; If // a's rows and b's panel are each in one piece
-	Get R6; I64Const $8; I64GeS; If
+	Get R10; I64Const $4; I64Eq; Get R11; I64Const $32; I64Eq; I32And; If // a's rows and b's panel are each in one piece
+	Get R7; I64Const $8; I64GeS; If
 eight:
 	Loop
-	Get R4; I32WrapI64; V128Load $0; Set V8
+	Get R5; I32WrapI64; V128Load $0; Set V10
 	Get R0; I32WrapI64; V128Load32Splat; Unreachable; I32LtS
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V0; F32x4Add; Set V0
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V0; F32x4Add; Nop; Set V0
 	Get R1; I32WrapI64; V128Load32Splat; Unreachable; I32LtS
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V2; F32x4Add; Set V2
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V2; F32x4Add; Nop; Set V2
 	Get R2; I32WrapI64; V128Load32Splat; Unreachable; I32LtS
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V4; F32x4Add; Set V4
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V4; F32x4Add; Nop; Set V4
 	Get R3; I32WrapI64; V128Load32Splat; Unreachable; I32LtS
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V6; F32x4Add; Set V6
-	Get R4; I32WrapI64; V128Load $32; Set V8
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V6; F32x4Add; Nop; Set V6
+	Get R5; I32WrapI64; V128Load $32; Set V10
 	Get R0; I32WrapI64; V128Load32Splat; Unreachable; I32LeS
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V0; F32x4Add; Set V0
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V0; F32x4Add; Nop; Set V0
 	Get R1; I32WrapI64; V128Load32Splat; Unreachable; I32LeS
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V2; F32x4Add; Set V2
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V2; F32x4Add; Nop; Set V2
 	Get R2; I32WrapI64; V128Load32Splat; Unreachable; I32LeS
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V4; F32x4Add; Set V4
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V4; F32x4Add; Nop; Set V4
 	Get R3; I32WrapI64; V128Load32Splat; Unreachable; I32LeS
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V6; F32x4Add; Set V6
-	Get R4; I32WrapI64; V128Load $64; Set V8
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V6; F32x4Add; Nop; Set V6
+	Get R5; I32WrapI64; V128Load $64; Set V10
 	Get R0; I32WrapI64; V128Load32Splat; Unreachable; I64Eqz
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V0; F32x4Add; Set V0
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V0; F32x4Add; Nop; Set V0
 	Get R1; I32WrapI64; V128Load32Splat; Unreachable; I64Eqz
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V2; F32x4Add; Set V2
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V2; F32x4Add; Nop; Set V2
 	Get R2; I32WrapI64; V128Load32Splat; Unreachable; I64Eqz
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V4; F32x4Add; Set V4
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V4; F32x4Add; Nop; Set V4
 	Get R3; I32WrapI64; V128Load32Splat; Unreachable; I64Eqz
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V6; F32x4Add; Set V6
-	Get R4; I32WrapI64; V128Load $96; Set V8
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V6; F32x4Add; Nop; Set V6
+	Get R5; I32WrapI64; V128Load $96; Set V10
 	Get R0; I32WrapI64; V128Load32Splat; Unreachable; I64LtU
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V0; F32x4Add; Set V0
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V0; F32x4Add; Nop; Set V0
 	Get R1; I32WrapI64; V128Load32Splat; Unreachable; I64LtU
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V2; F32x4Add; Set V2
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V2; F32x4Add; Nop; Set V2
 	Get R2; I32WrapI64; V128Load32Splat; Unreachable; I64LtU
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V4; F32x4Add; Set V4
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V4; F32x4Add; Nop; Set V4
 	Get R3; I32WrapI64; V128Load32Splat; Unreachable; I64LtU
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V6; F32x4Add; Set V6
-	Get R4; I32WrapI64; V128Load $128; Set V8
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V6; F32x4Add; Nop; Set V6
+	Get R5; I32WrapI64; V128Load $128; Set V10
 	Get R0; I32WrapI64; V128Load32Splat; Unreachable; I64LeU
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V0; F32x4Add; Set V0
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V0; F32x4Add; Nop; Set V0
 	Get R1; I32WrapI64; V128Load32Splat; Unreachable; I64LeU
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V2; F32x4Add; Set V2
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V2; F32x4Add; Nop; Set V2
 	Get R2; I32WrapI64; V128Load32Splat; Unreachable; I64LeU
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V4; F32x4Add; Set V4
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V4; F32x4Add; Nop; Set V4
 	Get R3; I32WrapI64; V128Load32Splat; Unreachable; I64LeU
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V6; F32x4Add; Set V6
-	Get R4; I32WrapI64; V128Load $160; Set V8
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V6; F32x4Add; Nop; Set V6
+	Get R5; I32WrapI64; V128Load $160; Set V10
 	Get R0; I32WrapI64; V128Load32Splat; Unreachable; F32Ne
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V0; F32x4Add; Set V0
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V0; F32x4Add; Nop; Set V0
 	Get R1; I32WrapI64; V128Load32Splat; Unreachable; F32Ne
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V2; F32x4Add; Set V2
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V2; F32x4Add; Nop; Set V2
 	Get R2; I32WrapI64; V128Load32Splat; Unreachable; F32Ne
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V4; F32x4Add; Set V4
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V4; F32x4Add; Nop; Set V4
 	Get R3; I32WrapI64; V128Load32Splat; Unreachable; F32Ne
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V6; F32x4Add; Set V6
-	Get R4; I32WrapI64; V128Load $192; Set V8
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V6; F32x4Add; Nop; Set V6
+	Get R5; I32WrapI64; V128Load $192; Set V10
 	Get R0; I32WrapI64; V128Load32Splat; Unreachable; F32Ge
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V0; F32x4Add; Set V0
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V0; F32x4Add; Nop; Set V0
 	Get R1; I32WrapI64; V128Load32Splat; Unreachable; F32Ge
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V2; F32x4Add; Set V2
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V2; F32x4Add; Nop; Set V2
 	Get R2; I32WrapI64; V128Load32Splat; Unreachable; F32Ge
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V4; F32x4Add; Set V4
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V4; F32x4Add; Nop; Set V4
 	Get R3; I32WrapI64; V128Load32Splat; Unreachable; F32Ge
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V6; F32x4Add; Set V6
-	Get R4; I32WrapI64; V128Load $224; Set V8
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V6; F32x4Add; Nop; Set V6
+	Get R5; I32WrapI64; V128Load $224; Set V10
 	Get R0; I32WrapI64; V128Load32Splat; Unreachable; F64Gt
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V0; F32x4Add; Set V0
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V0; F32x4Add; Nop; Set V0
 	Get R1; I32WrapI64; V128Load32Splat; Unreachable; F64Gt
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V2; F32x4Add; Set V2
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V2; F32x4Add; Nop; Set V2
 	Get R2; I32WrapI64; V128Load32Splat; Unreachable; F64Gt
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V4; F32x4Add; Set V4
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V4; F32x4Add; Nop; Set V4
 	Get R3; I32WrapI64; V128Load32Splat; Unreachable; F64Gt
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V6; F32x4Add; Set V6
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V6; F32x4Add; Nop; Set V6
 	Get R0; I64Const $32; I64Add; Set R0
 	Get R1; I64Const $32; I64Add; Set R1
 	Get R2; I64Const $32; I64Add; Set R2
 	Get R3; I64Const $32; I64Add; Set R3
-	Get R4; I64Const $256; I64Add; Set R4
-	Get R6; I64Const $8; I64Sub; Tee R6; I64Const $8; I64GeS; BrIf eight
+	Get R5; I64Const $256; I64Add; Set R5
+	Get R7; I64Const $8; I64Sub; Tee R7; I64Const $8; I64GeS; BrIf eight
 	End
 	End
 	End
-	Get R6; I64Const $1; I64GeS; If
+	Get R7; I64Const $1; I64GeS; If
 one:
 	Loop
-	Get R4; I32WrapI64; V128Load $0; Set V8
+	Get R5; I32WrapI64; V128Load $0; Set V10
 	Get R0; I32WrapI64; V128Load32Splat; Unreachable; I32LtS
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V0; F32x4Add; Set V0
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V0; F32x4Add; Nop; Set V0
 	Get R1; I32WrapI64; V128Load32Splat; Unreachable; I32LtS
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V2; F32x4Add; Set V2
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V2; F32x4Add; Nop; Set V2
 	Get R2; I32WrapI64; V128Load32Splat; Unreachable; I32LtS
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V4; F32x4Add; Set V4
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V4; F32x4Add; Nop; Set V4
 	Get R3; I32WrapI64; V128Load32Splat; Unreachable; I32LtS
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V6; F32x4Add; Set V6
-	Get R0; Get R9; I64Add; Set R0
-	Get R1; Get R9; I64Add; Set R1
-	Get R2; Get R9; I64Add; Set R2
-	Get R3; Get R9; I64Add; Set R3
-	Get R4; Get R10; I64Add; Set R4
-	Get R6; I64Const $1; I64Sub; Tee R6; I64Const $1; I64GeS; BrIf one
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V6; F32x4Add; Nop; Set V6
+	Get R0; Get R10; I64Add; Set R0
+	Get R1; Get R10; I64Add; Set R1
+	Get R2; Get R10; I64Add; Set R2
+	Get R3; Get R10; I64Add; Set R3
+	Get R5; Get R11; I64Add; Set R5
+	Get R7; I64Const $1; I64Sub; Tee R7; I64Const $1; I64GeS; BrIf one
 	End
 	End
-	Get R7; I32WrapI64; I32Load8U $96; If
-	Get R5; Set R4
-	Get R4; I32WrapI64; V128Load $0; Get V0; F32x4Add; Set V0
-	Get R4; Get R7; I32WrapI64; I64Load $56; I64Add; Set R4
-	Get R4; I32WrapI64; V128Load $0; Get V2; F32x4Add; Set V2
-	Get R4; Get R7; I32WrapI64; I64Load $56; I64Add; Set R4
-	Get R4; I32WrapI64; V128Load $0; Get V4; F32x4Add; Set V4
-	Get R4; Get R7; I32WrapI64; I64Load $56; I64Add; Set R4
-	Get R4; I32WrapI64; V128Load $0; Get V6; F32x4Add; Set V6
-	Get R4; Get R7; I32WrapI64; I64Load $56; I64Add; Set R4
+	Get R8; I32WrapI64; I32Load8U $96; If
+	Get R6; Set R5
+	Get R5; I32WrapI64; V128Load $0; Get V0; F32x4Add; Set V0
+	Get R5; Get R8; I32WrapI64; I64Load $56; I64Add; Set R5
+	Get R5; I32WrapI64; V128Load $0; Get V2; F32x4Add; Set V2
+	Get R5; Get R8; I32WrapI64; I64Load $56; I64Add; Set R5
+	Get R5; I32WrapI64; V128Load $0; Get V4; F32x4Add; Set V4
+	Get R5; Get R8; I32WrapI64; I64Load $56; I64Add; Set R5
+	Get R5; I32WrapI64; V128Load $0; Get V6; F32x4Add; Set V6
+	Get R5; Get R8; I32WrapI64; I64Load $56; I64Add; Set R5
 	End
-	Get R5; I32WrapI64; I32Const $0; I32Add; Get V0; V128Store $0
-	Get R5; Get R7; I32WrapI64; I64Load $56; I64Add; Set R5
-	Get R5; I32WrapI64; I32Const $0; I32Add; Get V2; V128Store $0
-	Get R5; Get R7; I32WrapI64; I64Load $56; I64Add; Set R5
-	Get R5; I32WrapI64; I32Const $0; I32Add; Get V4; V128Store $0
-	Get R5; Get R7; I32WrapI64; I64Load $56; I64Add; Set R5
-	Get R5; I32WrapI64; I32Const $0; I32Add; Get V6; V128Store $0
-	Get R5; Get R7; I32WrapI64; I64Load $56; I64Add; Set R5
-	Get R11; I64Const $1; I64Sub; Tee R11; I64Const $1; I64GeS; BrIf block
+	Get R6; I32WrapI64; I32Const $0; I32Add; Get V0; V128Store $0
+	Get R6; Get R8; I32WrapI64; I64Load $56; I64Add; Set R6
+	Get R6; I32WrapI64; I32Const $0; I32Add; Get V2; V128Store $0
+	Get R6; Get R8; I32WrapI64; I64Load $56; I64Add; Set R6
+	Get R6; I32WrapI64; I32Const $0; I32Add; Get V4; V128Store $0
+	Get R6; Get R8; I32WrapI64; I64Load $56; I64Add; Set R6
+	Get R6; I32WrapI64; I32Const $0; I32Add; Get V6; V128Store $0
+	Get R6; Get R8; I32WrapI64; I64Load $56; I64Add; Set R6
+	Get R12; I64Const $1; I64Sub; Tee R12; I64Const $1; I64GeS; BrIf block
 	End
 	End
-	Get R13; Get R7; I32WrapI64; I64Load $48; I64Add; Set R13
-	Get R14; Get R7; I32WrapI64; I64Load $64; I64Add; Set R14
-	Get R12; I64Const $1; I64Sub; Tee R12; I64Const $1; I64GeS; BrIf panel
+	Get R14; Get R8; I32WrapI64; I64Load $48; I64Add; Set R14
+	Get R15; Get R8; I32WrapI64; I64Load $64; I64Add; Set R15
+	Get R13; I64Const $1; I64Sub; Tee R13; I64Const $1; I64GeS; BrIf panel
 	End
 	End
 	RET
 
 TEXT ·wasm4x2(SB), NOSPLIT, $0-8
-	MOVD t+0(FP), R7
-	Get R7; I32WrapI64; I64Load $8; Set R13
-	Get R7; I32WrapI64; I64Load $16; Set R14
-	Get R7; I32WrapI64; I64Load $32; Set R9
-	Get R7; I32WrapI64; I64Load $40; Set R10
-	Get R7; I32WrapI64; I64Load $88; Set R12
-	Get R12; I64Const $1; I64GeS; If
+	MOVD t+0(FP), R8
+	Get R8; I32WrapI64; I64Load $8; Set R14
+	Get R8; I32WrapI64; I64Load $16; Set R15
+	Get R8; I32WrapI64; I64Load $32; Set R10
+	Get R8; I32WrapI64; I64Load $40; Set R11
+	Get R8; I32WrapI64; I64Load $88; Set R13
+	Get R13; I64Const $1; I64GeS; If
 panel:
 	Loop
-	Get R7; I32WrapI64; I64Load $0; Set R8
-	Get R7; I32WrapI64; I64Load $80; Set R11
-	Get R8; I64Const $-72; I64Add; Set R8
-	Get R14; Set R5
-	Get R11; I64Const $1; I64GeS; If
+	Get R8; I32WrapI64; I64Load $0; Set R9
+	Get R8; I32WrapI64; I64Load $80; Set R12
+	Get R9; I64Const $-72; I64Add; Set R9
+	Get R15; Set R6
+	Get R12; I64Const $1; I64GeS; If
 block:
 	Loop
-	Get R7; I32WrapI64; I64Load $72; Set R6
-	Get R13; Set R4
-	Get R8; Set R0
-	Get R8; Get R7; I32WrapI64; I64Load $24; I64Add; Set R8
-	Get R8; Set R1
-	Get R8; Get R7; I32WrapI64; I64Load $24; I64Add; Set R8
-	Get R8; Set R2
-	Get R8; Get R7; I32WrapI64; I64Load $24; I64Add; Set R8
-	Get R8; Set R3
-	Get R8; Get R7; I32WrapI64; I64Load $24; I64Add; Set R8
+	Get R8; I32WrapI64; I64Load $72; Set R7
+	Get R14; Set R5
+	Get R9; Set R0
+	Get R9; Get R8; I32WrapI64; I64Load $24; I64Add; Set R9
+	Get R9; Set R1
+	Get R9; Get R8; I32WrapI64; I64Load $24; I64Add; Set R9
+	Get R9; Set R2
+	Get R9; Get R8; I32WrapI64; I64Load $24; I64Add; Set R9
+	Get R9; Set R3
+	Get R9; Get R8; I32WrapI64; I64Load $24; I64Add; Set R9
 	I32Const $0; I32x4Splat; Set V0
 	I32Const $0; I32x4Splat; Set V1
 	I32Const $0; I32x4Splat; Set V2
@@ -1113,225 +1113,768 @@ block:
 	I32Const $0; I32x4Splat; Set V5
 	I32Const $0; I32x4Splat; Set V6
 	I32Const $0; I32x4Splat; Set V7
-	Get R9; I64Const $4; I64Eq; Get R10; I64Const $32; I64Eq; I32And; If // a's rows and b's panel are each in one piece
-	Get R6; I64Const $8; I64GeS; If
+	Get R10; I64Const $4; I64Eq; Get R11; I64Const $32; I64Eq; I32And; If // a's rows and b's panel are each in one piece
+	Get R7; I64Const $8; I64GeS; If
 eight:
 	Loop
-	Get R4; I32WrapI64; V128Load $0; Set V8
-	Get R4; I32WrapI64; V128Load $16; Set V9
+	Get R5; I32WrapI64; V128Load $0; Set V10
+	Get R5; I32WrapI64; V128Load $16; Set V11
 	Get R0; I32WrapI64; V128Load32Splat; Unreachable; I32LtS
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V0; F32x4Add; Set V0
-	Get V10; Get V9; F32x4Mul; Get V1; F32x4Add; Set V1
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V0; F32x4Add; Nop; Set V0
+	Get V12; Get V11; F32x4Mul; Get V1; F32x4Add; Nop; Set V1
 	Get R1; I32WrapI64; V128Load32Splat; Unreachable; I32LtS
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V2; F32x4Add; Set V2
-	Get V10; Get V9; F32x4Mul; Get V3; F32x4Add; Set V3
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V2; F32x4Add; Nop; Set V2
+	Get V12; Get V11; F32x4Mul; Get V3; F32x4Add; Nop; Set V3
 	Get R2; I32WrapI64; V128Load32Splat; Unreachable; I32LtS
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V4; F32x4Add; Set V4
-	Get V10; Get V9; F32x4Mul; Get V5; F32x4Add; Set V5
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V4; F32x4Add; Nop; Set V4
+	Get V12; Get V11; F32x4Mul; Get V5; F32x4Add; Nop; Set V5
 	Get R3; I32WrapI64; V128Load32Splat; Unreachable; I32LtS
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V6; F32x4Add; Set V6
-	Get V10; Get V9; F32x4Mul; Get V7; F32x4Add; Set V7
-	Get R4; I32WrapI64; V128Load $32; Set V8
-	Get R4; I32WrapI64; V128Load $48; Set V9
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V6; F32x4Add; Nop; Set V6
+	Get V12; Get V11; F32x4Mul; Get V7; F32x4Add; Nop; Set V7
+	Get R5; I32WrapI64; V128Load $32; Set V10
+	Get R5; I32WrapI64; V128Load $48; Set V11
 	Get R0; I32WrapI64; V128Load32Splat; Unreachable; I32LeS
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V0; F32x4Add; Set V0
-	Get V10; Get V9; F32x4Mul; Get V1; F32x4Add; Set V1
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V0; F32x4Add; Nop; Set V0
+	Get V12; Get V11; F32x4Mul; Get V1; F32x4Add; Nop; Set V1
 	Get R1; I32WrapI64; V128Load32Splat; Unreachable; I32LeS
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V2; F32x4Add; Set V2
-	Get V10; Get V9; F32x4Mul; Get V3; F32x4Add; Set V3
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V2; F32x4Add; Nop; Set V2
+	Get V12; Get V11; F32x4Mul; Get V3; F32x4Add; Nop; Set V3
 	Get R2; I32WrapI64; V128Load32Splat; Unreachable; I32LeS
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V4; F32x4Add; Set V4
-	Get V10; Get V9; F32x4Mul; Get V5; F32x4Add; Set V5
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V4; F32x4Add; Nop; Set V4
+	Get V12; Get V11; F32x4Mul; Get V5; F32x4Add; Nop; Set V5
 	Get R3; I32WrapI64; V128Load32Splat; Unreachable; I32LeS
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V6; F32x4Add; Set V6
-	Get V10; Get V9; F32x4Mul; Get V7; F32x4Add; Set V7
-	Get R4; I32WrapI64; V128Load $64; Set V8
-	Get R4; I32WrapI64; V128Load $80; Set V9
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V6; F32x4Add; Nop; Set V6
+	Get V12; Get V11; F32x4Mul; Get V7; F32x4Add; Nop; Set V7
+	Get R5; I32WrapI64; V128Load $64; Set V10
+	Get R5; I32WrapI64; V128Load $80; Set V11
 	Get R0; I32WrapI64; V128Load32Splat; Unreachable; I64Eqz
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V0; F32x4Add; Set V0
-	Get V10; Get V9; F32x4Mul; Get V1; F32x4Add; Set V1
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V0; F32x4Add; Nop; Set V0
+	Get V12; Get V11; F32x4Mul; Get V1; F32x4Add; Nop; Set V1
 	Get R1; I32WrapI64; V128Load32Splat; Unreachable; I64Eqz
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V2; F32x4Add; Set V2
-	Get V10; Get V9; F32x4Mul; Get V3; F32x4Add; Set V3
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V2; F32x4Add; Nop; Set V2
+	Get V12; Get V11; F32x4Mul; Get V3; F32x4Add; Nop; Set V3
 	Get R2; I32WrapI64; V128Load32Splat; Unreachable; I64Eqz
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V4; F32x4Add; Set V4
-	Get V10; Get V9; F32x4Mul; Get V5; F32x4Add; Set V5
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V4; F32x4Add; Nop; Set V4
+	Get V12; Get V11; F32x4Mul; Get V5; F32x4Add; Nop; Set V5
 	Get R3; I32WrapI64; V128Load32Splat; Unreachable; I64Eqz
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V6; F32x4Add; Set V6
-	Get V10; Get V9; F32x4Mul; Get V7; F32x4Add; Set V7
-	Get R4; I32WrapI64; V128Load $96; Set V8
-	Get R4; I32WrapI64; V128Load $112; Set V9
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V6; F32x4Add; Nop; Set V6
+	Get V12; Get V11; F32x4Mul; Get V7; F32x4Add; Nop; Set V7
+	Get R5; I32WrapI64; V128Load $96; Set V10
+	Get R5; I32WrapI64; V128Load $112; Set V11
 	Get R0; I32WrapI64; V128Load32Splat; Unreachable; I64LtU
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V0; F32x4Add; Set V0
-	Get V10; Get V9; F32x4Mul; Get V1; F32x4Add; Set V1
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V0; F32x4Add; Nop; Set V0
+	Get V12; Get V11; F32x4Mul; Get V1; F32x4Add; Nop; Set V1
 	Get R1; I32WrapI64; V128Load32Splat; Unreachable; I64LtU
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V2; F32x4Add; Set V2
-	Get V10; Get V9; F32x4Mul; Get V3; F32x4Add; Set V3
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V2; F32x4Add; Nop; Set V2
+	Get V12; Get V11; F32x4Mul; Get V3; F32x4Add; Nop; Set V3
 	Get R2; I32WrapI64; V128Load32Splat; Unreachable; I64LtU
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V4; F32x4Add; Set V4
-	Get V10; Get V9; F32x4Mul; Get V5; F32x4Add; Set V5
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V4; F32x4Add; Nop; Set V4
+	Get V12; Get V11; F32x4Mul; Get V5; F32x4Add; Nop; Set V5
 	Get R3; I32WrapI64; V128Load32Splat; Unreachable; I64LtU
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V6; F32x4Add; Set V6
-	Get V10; Get V9; F32x4Mul; Get V7; F32x4Add; Set V7
-	Get R4; I32WrapI64; V128Load $128; Set V8
-	Get R4; I32WrapI64; V128Load $144; Set V9
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V6; F32x4Add; Nop; Set V6
+	Get V12; Get V11; F32x4Mul; Get V7; F32x4Add; Nop; Set V7
+	Get R5; I32WrapI64; V128Load $128; Set V10
+	Get R5; I32WrapI64; V128Load $144; Set V11
 	Get R0; I32WrapI64; V128Load32Splat; Unreachable; I64LeU
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V0; F32x4Add; Set V0
-	Get V10; Get V9; F32x4Mul; Get V1; F32x4Add; Set V1
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V0; F32x4Add; Nop; Set V0
+	Get V12; Get V11; F32x4Mul; Get V1; F32x4Add; Nop; Set V1
 	Get R1; I32WrapI64; V128Load32Splat; Unreachable; I64LeU
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V2; F32x4Add; Set V2
-	Get V10; Get V9; F32x4Mul; Get V3; F32x4Add; Set V3
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V2; F32x4Add; Nop; Set V2
+	Get V12; Get V11; F32x4Mul; Get V3; F32x4Add; Nop; Set V3
 	Get R2; I32WrapI64; V128Load32Splat; Unreachable; I64LeU
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V4; F32x4Add; Set V4
-	Get V10; Get V9; F32x4Mul; Get V5; F32x4Add; Set V5
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V4; F32x4Add; Nop; Set V4
+	Get V12; Get V11; F32x4Mul; Get V5; F32x4Add; Nop; Set V5
 	Get R3; I32WrapI64; V128Load32Splat; Unreachable; I64LeU
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V6; F32x4Add; Set V6
-	Get V10; Get V9; F32x4Mul; Get V7; F32x4Add; Set V7
-	Get R4; I32WrapI64; V128Load $160; Set V8
-	Get R4; I32WrapI64; V128Load $176; Set V9
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V6; F32x4Add; Nop; Set V6
+	Get V12; Get V11; F32x4Mul; Get V7; F32x4Add; Nop; Set V7
+	Get R5; I32WrapI64; V128Load $160; Set V10
+	Get R5; I32WrapI64; V128Load $176; Set V11
 	Get R0; I32WrapI64; V128Load32Splat; Unreachable; F32Ne
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V0; F32x4Add; Set V0
-	Get V10; Get V9; F32x4Mul; Get V1; F32x4Add; Set V1
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V0; F32x4Add; Nop; Set V0
+	Get V12; Get V11; F32x4Mul; Get V1; F32x4Add; Nop; Set V1
 	Get R1; I32WrapI64; V128Load32Splat; Unreachable; F32Ne
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V2; F32x4Add; Set V2
-	Get V10; Get V9; F32x4Mul; Get V3; F32x4Add; Set V3
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V2; F32x4Add; Nop; Set V2
+	Get V12; Get V11; F32x4Mul; Get V3; F32x4Add; Nop; Set V3
 	Get R2; I32WrapI64; V128Load32Splat; Unreachable; F32Ne
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V4; F32x4Add; Set V4
-	Get V10; Get V9; F32x4Mul; Get V5; F32x4Add; Set V5
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V4; F32x4Add; Nop; Set V4
+	Get V12; Get V11; F32x4Mul; Get V5; F32x4Add; Nop; Set V5
 	Get R3; I32WrapI64; V128Load32Splat; Unreachable; F32Ne
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V6; F32x4Add; Set V6
-	Get V10; Get V9; F32x4Mul; Get V7; F32x4Add; Set V7
-	Get R4; I32WrapI64; V128Load $192; Set V8
-	Get R4; I32WrapI64; V128Load $208; Set V9
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V6; F32x4Add; Nop; Set V6
+	Get V12; Get V11; F32x4Mul; Get V7; F32x4Add; Nop; Set V7
+	Get R5; I32WrapI64; V128Load $192; Set V10
+	Get R5; I32WrapI64; V128Load $208; Set V11
 	Get R0; I32WrapI64; V128Load32Splat; Unreachable; F32Ge
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V0; F32x4Add; Set V0
-	Get V10; Get V9; F32x4Mul; Get V1; F32x4Add; Set V1
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V0; F32x4Add; Nop; Set V0
+	Get V12; Get V11; F32x4Mul; Get V1; F32x4Add; Nop; Set V1
 	Get R1; I32WrapI64; V128Load32Splat; Unreachable; F32Ge
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V2; F32x4Add; Set V2
-	Get V10; Get V9; F32x4Mul; Get V3; F32x4Add; Set V3
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V2; F32x4Add; Nop; Set V2
+	Get V12; Get V11; F32x4Mul; Get V3; F32x4Add; Nop; Set V3
 	Get R2; I32WrapI64; V128Load32Splat; Unreachable; F32Ge
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V4; F32x4Add; Set V4
-	Get V10; Get V9; F32x4Mul; Get V5; F32x4Add; Set V5
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V4; F32x4Add; Nop; Set V4
+	Get V12; Get V11; F32x4Mul; Get V5; F32x4Add; Nop; Set V5
 	Get R3; I32WrapI64; V128Load32Splat; Unreachable; F32Ge
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V6; F32x4Add; Set V6
-	Get V10; Get V9; F32x4Mul; Get V7; F32x4Add; Set V7
-	Get R4; I32WrapI64; V128Load $224; Set V8
-	Get R4; I32WrapI64; V128Load $240; Set V9
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V6; F32x4Add; Nop; Set V6
+	Get V12; Get V11; F32x4Mul; Get V7; F32x4Add; Nop; Set V7
+	Get R5; I32WrapI64; V128Load $224; Set V10
+	Get R5; I32WrapI64; V128Load $240; Set V11
 	Get R0; I32WrapI64; V128Load32Splat; Unreachable; F64Gt
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V0; F32x4Add; Set V0
-	Get V10; Get V9; F32x4Mul; Get V1; F32x4Add; Set V1
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V0; F32x4Add; Nop; Set V0
+	Get V12; Get V11; F32x4Mul; Get V1; F32x4Add; Nop; Set V1
 	Get R1; I32WrapI64; V128Load32Splat; Unreachable; F64Gt
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V2; F32x4Add; Set V2
-	Get V10; Get V9; F32x4Mul; Get V3; F32x4Add; Set V3
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V2; F32x4Add; Nop; Set V2
+	Get V12; Get V11; F32x4Mul; Get V3; F32x4Add; Nop; Set V3
 	Get R2; I32WrapI64; V128Load32Splat; Unreachable; F64Gt
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V4; F32x4Add; Set V4
-	Get V10; Get V9; F32x4Mul; Get V5; F32x4Add; Set V5
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V4; F32x4Add; Nop; Set V4
+	Get V12; Get V11; F32x4Mul; Get V5; F32x4Add; Nop; Set V5
 	Get R3; I32WrapI64; V128Load32Splat; Unreachable; F64Gt
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V6; F32x4Add; Set V6
-	Get V10; Get V9; F32x4Mul; Get V7; F32x4Add; Set V7
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V6; F32x4Add; Nop; Set V6
+	Get V12; Get V11; F32x4Mul; Get V7; F32x4Add; Nop; Set V7
 	Get R0; I64Const $32; I64Add; Set R0
 	Get R1; I64Const $32; I64Add; Set R1
 	Get R2; I64Const $32; I64Add; Set R2
 	Get R3; I64Const $32; I64Add; Set R3
-	Get R4; I64Const $256; I64Add; Set R4
-	Get R6; I64Const $8; I64Sub; Tee R6; I64Const $8; I64GeS; BrIf eight
+	Get R5; I64Const $256; I64Add; Set R5
+	Get R7; I64Const $8; I64Sub; Tee R7; I64Const $8; I64GeS; BrIf eight
 	End
 	End
 	End
-	Get R6; I64Const $1; I64GeS; If
+	Get R7; I64Const $1; I64GeS; If
 one:
 	Loop
-	Get R4; I32WrapI64; V128Load $0; Set V8
-	Get R4; I32WrapI64; V128Load $16; Set V9
+	Get R5; I32WrapI64; V128Load $0; Set V10
+	Get R5; I32WrapI64; V128Load $16; Set V11
 	Get R0; I32WrapI64; V128Load32Splat; Unreachable; I32LtS
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V0; F32x4Add; Set V0
-	Get V10; Get V9; F32x4Mul; Get V1; F32x4Add; Set V1
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V0; F32x4Add; Nop; Set V0
+	Get V12; Get V11; F32x4Mul; Get V1; F32x4Add; Nop; Set V1
 	Get R1; I32WrapI64; V128Load32Splat; Unreachable; I32LtS
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V2; F32x4Add; Set V2
-	Get V10; Get V9; F32x4Mul; Get V3; F32x4Add; Set V3
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V2; F32x4Add; Nop; Set V2
+	Get V12; Get V11; F32x4Mul; Get V3; F32x4Add; Nop; Set V3
 	Get R2; I32WrapI64; V128Load32Splat; Unreachable; I32LtS
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V4; F32x4Add; Set V4
-	Get V10; Get V9; F32x4Mul; Get V5; F32x4Add; Set V5
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V4; F32x4Add; Nop; Set V4
+	Get V12; Get V11; F32x4Mul; Get V5; F32x4Add; Nop; Set V5
 	Get R3; I32WrapI64; V128Load32Splat; Unreachable; I32LtS
-	Set V10
-	Get V10; Get V8; F32x4Mul; Get V6; F32x4Add; Set V6
-	Get V10; Get V9; F32x4Mul; Get V7; F32x4Add; Set V7
-	Get R0; Get R9; I64Add; Set R0
-	Get R1; Get R9; I64Add; Set R1
-	Get R2; Get R9; I64Add; Set R2
-	Get R3; Get R9; I64Add; Set R3
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V6; F32x4Add; Nop; Set V6
+	Get V12; Get V11; F32x4Mul; Get V7; F32x4Add; Nop; Set V7
+	Get R0; Get R10; I64Add; Set R0
+	Get R1; Get R10; I64Add; Set R1
+	Get R2; Get R10; I64Add; Set R2
+	Get R3; Get R10; I64Add; Set R3
+	Get R5; Get R11; I64Add; Set R5
+	Get R7; I64Const $1; I64Sub; Tee R7; I64Const $1; I64GeS; BrIf one
+	End
+	End
+	Get R8; I32WrapI64; I32Load8U $96; If
+	Get R6; Set R5
+	Get R5; I32WrapI64; V128Load $0; Get V0; F32x4Add; Set V0
+	Get R5; I32WrapI64; V128Load $16; Get V1; F32x4Add; Set V1
+	Get R5; Get R8; I32WrapI64; I64Load $56; I64Add; Set R5
+	Get R5; I32WrapI64; V128Load $0; Get V2; F32x4Add; Set V2
+	Get R5; I32WrapI64; V128Load $16; Get V3; F32x4Add; Set V3
+	Get R5; Get R8; I32WrapI64; I64Load $56; I64Add; Set R5
+	Get R5; I32WrapI64; V128Load $0; Get V4; F32x4Add; Set V4
+	Get R5; I32WrapI64; V128Load $16; Get V5; F32x4Add; Set V5
+	Get R5; Get R8; I32WrapI64; I64Load $56; I64Add; Set R5
+	Get R5; I32WrapI64; V128Load $0; Get V6; F32x4Add; Set V6
+	Get R5; I32WrapI64; V128Load $16; Get V7; F32x4Add; Set V7
+	Get R5; Get R8; I32WrapI64; I64Load $56; I64Add; Set R5
+	End
+	Get R6; I32WrapI64; I32Const $0; I32Add; Get V0; V128Store $0
+	Get R6; I32WrapI64; I32Const $16; I32Add; Get V1; V128Store $0
+	Get R6; Get R8; I32WrapI64; I64Load $56; I64Add; Set R6
+	Get R6; I32WrapI64; I32Const $0; I32Add; Get V2; V128Store $0
+	Get R6; I32WrapI64; I32Const $16; I32Add; Get V3; V128Store $0
+	Get R6; Get R8; I32WrapI64; I64Load $56; I64Add; Set R6
+	Get R6; I32WrapI64; I32Const $0; I32Add; Get V4; V128Store $0
+	Get R6; I32WrapI64; I32Const $16; I32Add; Get V5; V128Store $0
+	Get R6; Get R8; I32WrapI64; I64Load $56; I64Add; Set R6
+	Get R6; I32WrapI64; I32Const $0; I32Add; Get V6; V128Store $0
+	Get R6; I32WrapI64; I32Const $16; I32Add; Get V7; V128Store $0
+	Get R6; Get R8; I32WrapI64; I64Load $56; I64Add; Set R6
+	Get R12; I64Const $1; I64Sub; Tee R12; I64Const $1; I64GeS; BrIf block
+	End
+	End
+	Get R14; Get R8; I32WrapI64; I64Load $48; I64Add; Set R14
+	Get R15; Get R8; I32WrapI64; I64Load $64; I64Add; Set R15
+	Get R13; I64Const $1; I64Sub; Tee R13; I64Const $1; I64GeS; BrIf panel
+	End
+	End
+	RET
+
+TEXT ·wasm5x1(SB), NOSPLIT, $0-8
+	MOVD t+0(FP), R8
+	Get R8; I32WrapI64; I64Load $8; Set R14
+	Get R8; I32WrapI64; I64Load $16; Set R15
+	Get R8; I32WrapI64; I64Load $32; Set R10
+	Get R8; I32WrapI64; I64Load $40; Set R11
+	Get R8; I32WrapI64; I64Load $88; Set R13
+	Get R13; I64Const $1; I64GeS; If
+panel:
+	Loop
+	Get R8; I32WrapI64; I64Load $0; Set R9
+	Get R8; I32WrapI64; I64Load $80; Set R12
+	Get R9; I64Const $-72; I64Add; Set R9
+	Get R15; Set R6
+	Get R12; I64Const $1; I64GeS; If
+block:
+	Loop
+	Get R8; I32WrapI64; I64Load $72; Set R7
+	Get R14; Set R5
+	Get R9; Set R0
+	Get R9; Get R8; I32WrapI64; I64Load $24; I64Add; Set R9
+	Get R9; Set R1
+	Get R9; Get R8; I32WrapI64; I64Load $24; I64Add; Set R9
+	Get R9; Set R2
+	Get R9; Get R8; I32WrapI64; I64Load $24; I64Add; Set R9
+	Get R9; Set R3
+	Get R9; Get R8; I32WrapI64; I64Load $24; I64Add; Set R9
+	Get R9; Set R4
+	Get R9; Get R8; I32WrapI64; I64Load $24; I64Add; Set R9
+	I32Const $0; I32x4Splat; Set V0
+	I32Const $0; I32x4Splat; Set V2
+	I32Const $0; I32x4Splat; Set V4
+	I32Const $0; I32x4Splat; Set V6
+	I32Const $0; I32x4Splat; Set V8
+	Get R10; I64Const $4; I64Eq; Get R11; I64Const $32; I64Eq; I32And; If // a's rows and b's panel are each in one piece
+	Get R7; I64Const $8; I64GeS; If
+eight:
+	Loop
+	Get R5; I32WrapI64; V128Load $0; Set V10
+	Get R0; I32WrapI64; V128Load32Splat; Unreachable; I32LtS
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V0; F32x4Add; Nop; Set V0
+	Get R1; I32WrapI64; V128Load32Splat; Unreachable; I32LtS
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V2; F32x4Add; Nop; Set V2
+	Get R2; I32WrapI64; V128Load32Splat; Unreachable; I32LtS
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V4; F32x4Add; Nop; Set V4
+	Get R3; I32WrapI64; V128Load32Splat; Unreachable; I32LtS
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V6; F32x4Add; Nop; Set V6
+	Get R4; I32WrapI64; V128Load32Splat; Unreachable; I32LtS
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V8; F32x4Add; Nop; Set V8
+	Get R5; I32WrapI64; V128Load $32; Set V10
+	Get R0; I32WrapI64; V128Load32Splat; Unreachable; I32LeS
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V0; F32x4Add; Nop; Set V0
+	Get R1; I32WrapI64; V128Load32Splat; Unreachable; I32LeS
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V2; F32x4Add; Nop; Set V2
+	Get R2; I32WrapI64; V128Load32Splat; Unreachable; I32LeS
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V4; F32x4Add; Nop; Set V4
+	Get R3; I32WrapI64; V128Load32Splat; Unreachable; I32LeS
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V6; F32x4Add; Nop; Set V6
+	Get R4; I32WrapI64; V128Load32Splat; Unreachable; I32LeS
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V8; F32x4Add; Nop; Set V8
+	Get R5; I32WrapI64; V128Load $64; Set V10
+	Get R0; I32WrapI64; V128Load32Splat; Unreachable; I64Eqz
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V0; F32x4Add; Nop; Set V0
+	Get R1; I32WrapI64; V128Load32Splat; Unreachable; I64Eqz
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V2; F32x4Add; Nop; Set V2
+	Get R2; I32WrapI64; V128Load32Splat; Unreachable; I64Eqz
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V4; F32x4Add; Nop; Set V4
+	Get R3; I32WrapI64; V128Load32Splat; Unreachable; I64Eqz
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V6; F32x4Add; Nop; Set V6
+	Get R4; I32WrapI64; V128Load32Splat; Unreachable; I64Eqz
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V8; F32x4Add; Nop; Set V8
+	Get R5; I32WrapI64; V128Load $96; Set V10
+	Get R0; I32WrapI64; V128Load32Splat; Unreachable; I64LtU
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V0; F32x4Add; Nop; Set V0
+	Get R1; I32WrapI64; V128Load32Splat; Unreachable; I64LtU
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V2; F32x4Add; Nop; Set V2
+	Get R2; I32WrapI64; V128Load32Splat; Unreachable; I64LtU
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V4; F32x4Add; Nop; Set V4
+	Get R3; I32WrapI64; V128Load32Splat; Unreachable; I64LtU
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V6; F32x4Add; Nop; Set V6
+	Get R4; I32WrapI64; V128Load32Splat; Unreachable; I64LtU
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V8; F32x4Add; Nop; Set V8
+	Get R5; I32WrapI64; V128Load $128; Set V10
+	Get R0; I32WrapI64; V128Load32Splat; Unreachable; I64LeU
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V0; F32x4Add; Nop; Set V0
+	Get R1; I32WrapI64; V128Load32Splat; Unreachable; I64LeU
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V2; F32x4Add; Nop; Set V2
+	Get R2; I32WrapI64; V128Load32Splat; Unreachable; I64LeU
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V4; F32x4Add; Nop; Set V4
+	Get R3; I32WrapI64; V128Load32Splat; Unreachable; I64LeU
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V6; F32x4Add; Nop; Set V6
+	Get R4; I32WrapI64; V128Load32Splat; Unreachable; I64LeU
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V8; F32x4Add; Nop; Set V8
+	Get R5; I32WrapI64; V128Load $160; Set V10
+	Get R0; I32WrapI64; V128Load32Splat; Unreachable; F32Ne
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V0; F32x4Add; Nop; Set V0
+	Get R1; I32WrapI64; V128Load32Splat; Unreachable; F32Ne
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V2; F32x4Add; Nop; Set V2
+	Get R2; I32WrapI64; V128Load32Splat; Unreachable; F32Ne
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V4; F32x4Add; Nop; Set V4
+	Get R3; I32WrapI64; V128Load32Splat; Unreachable; F32Ne
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V6; F32x4Add; Nop; Set V6
+	Get R4; I32WrapI64; V128Load32Splat; Unreachable; F32Ne
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V8; F32x4Add; Nop; Set V8
+	Get R5; I32WrapI64; V128Load $192; Set V10
+	Get R0; I32WrapI64; V128Load32Splat; Unreachable; F32Ge
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V0; F32x4Add; Nop; Set V0
+	Get R1; I32WrapI64; V128Load32Splat; Unreachable; F32Ge
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V2; F32x4Add; Nop; Set V2
+	Get R2; I32WrapI64; V128Load32Splat; Unreachable; F32Ge
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V4; F32x4Add; Nop; Set V4
+	Get R3; I32WrapI64; V128Load32Splat; Unreachable; F32Ge
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V6; F32x4Add; Nop; Set V6
+	Get R4; I32WrapI64; V128Load32Splat; Unreachable; F32Ge
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V8; F32x4Add; Nop; Set V8
+	Get R5; I32WrapI64; V128Load $224; Set V10
+	Get R0; I32WrapI64; V128Load32Splat; Unreachable; F64Gt
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V0; F32x4Add; Nop; Set V0
+	Get R1; I32WrapI64; V128Load32Splat; Unreachable; F64Gt
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V2; F32x4Add; Nop; Set V2
+	Get R2; I32WrapI64; V128Load32Splat; Unreachable; F64Gt
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V4; F32x4Add; Nop; Set V4
+	Get R3; I32WrapI64; V128Load32Splat; Unreachable; F64Gt
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V6; F32x4Add; Nop; Set V6
+	Get R4; I32WrapI64; V128Load32Splat; Unreachable; F64Gt
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V8; F32x4Add; Nop; Set V8
+	Get R0; I64Const $32; I64Add; Set R0
+	Get R1; I64Const $32; I64Add; Set R1
+	Get R2; I64Const $32; I64Add; Set R2
+	Get R3; I64Const $32; I64Add; Set R3
+	Get R4; I64Const $32; I64Add; Set R4
+	Get R5; I64Const $256; I64Add; Set R5
+	Get R7; I64Const $8; I64Sub; Tee R7; I64Const $8; I64GeS; BrIf eight
+	End
+	End
+	End
+	Get R7; I64Const $1; I64GeS; If
+one:
+	Loop
+	Get R5; I32WrapI64; V128Load $0; Set V10
+	Get R0; I32WrapI64; V128Load32Splat; Unreachable; I32LtS
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V0; F32x4Add; Nop; Set V0
+	Get R1; I32WrapI64; V128Load32Splat; Unreachable; I32LtS
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V2; F32x4Add; Nop; Set V2
+	Get R2; I32WrapI64; V128Load32Splat; Unreachable; I32LtS
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V4; F32x4Add; Nop; Set V4
+	Get R3; I32WrapI64; V128Load32Splat; Unreachable; I32LtS
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V6; F32x4Add; Nop; Set V6
+	Get R4; I32WrapI64; V128Load32Splat; Unreachable; I32LtS
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V8; F32x4Add; Nop; Set V8
+	Get R0; Get R10; I64Add; Set R0
+	Get R1; Get R10; I64Add; Set R1
+	Get R2; Get R10; I64Add; Set R2
+	Get R3; Get R10; I64Add; Set R3
 	Get R4; Get R10; I64Add; Set R4
-	Get R6; I64Const $1; I64Sub; Tee R6; I64Const $1; I64GeS; BrIf one
+	Get R5; Get R11; I64Add; Set R5
+	Get R7; I64Const $1; I64Sub; Tee R7; I64Const $1; I64GeS; BrIf one
 	End
 	End
-	Get R7; I32WrapI64; I32Load8U $96; If
-	Get R5; Set R4
-	Get R4; I32WrapI64; V128Load $0; Get V0; F32x4Add; Set V0
-	Get R4; I32WrapI64; V128Load $16; Get V1; F32x4Add; Set V1
-	Get R4; Get R7; I32WrapI64; I64Load $56; I64Add; Set R4
-	Get R4; I32WrapI64; V128Load $0; Get V2; F32x4Add; Set V2
-	Get R4; I32WrapI64; V128Load $16; Get V3; F32x4Add; Set V3
-	Get R4; Get R7; I32WrapI64; I64Load $56; I64Add; Set R4
-	Get R4; I32WrapI64; V128Load $0; Get V4; F32x4Add; Set V4
-	Get R4; I32WrapI64; V128Load $16; Get V5; F32x4Add; Set V5
-	Get R4; Get R7; I32WrapI64; I64Load $56; I64Add; Set R4
-	Get R4; I32WrapI64; V128Load $0; Get V6; F32x4Add; Set V6
-	Get R4; I32WrapI64; V128Load $16; Get V7; F32x4Add; Set V7
-	Get R4; Get R7; I32WrapI64; I64Load $56; I64Add; Set R4
+	Get R8; I32WrapI64; I32Load8U $96; If
+	Get R6; Set R5
+	Get R5; I32WrapI64; V128Load $0; Get V0; F32x4Add; Set V0
+	Get R5; Get R8; I32WrapI64; I64Load $56; I64Add; Set R5
+	Get R5; I32WrapI64; V128Load $0; Get V2; F32x4Add; Set V2
+	Get R5; Get R8; I32WrapI64; I64Load $56; I64Add; Set R5
+	Get R5; I32WrapI64; V128Load $0; Get V4; F32x4Add; Set V4
+	Get R5; Get R8; I32WrapI64; I64Load $56; I64Add; Set R5
+	Get R5; I32WrapI64; V128Load $0; Get V6; F32x4Add; Set V6
+	Get R5; Get R8; I32WrapI64; I64Load $56; I64Add; Set R5
+	Get R5; I32WrapI64; V128Load $0; Get V8; F32x4Add; Set V8
+	Get R5; Get R8; I32WrapI64; I64Load $56; I64Add; Set R5
 	End
-	Get R5; I32WrapI64; I32Const $0; I32Add; Get V0; V128Store $0
-	Get R5; I32WrapI64; I32Const $16; I32Add; Get V1; V128Store $0
-	Get R5; Get R7; I32WrapI64; I64Load $56; I64Add; Set R5
-	Get R5; I32WrapI64; I32Const $0; I32Add; Get V2; V128Store $0
-	Get R5; I32WrapI64; I32Const $16; I32Add; Get V3; V128Store $0
-	Get R5; Get R7; I32WrapI64; I64Load $56; I64Add; Set R5
-	Get R5; I32WrapI64; I32Const $0; I32Add; Get V4; V128Store $0
-	Get R5; I32WrapI64; I32Const $16; I32Add; Get V5; V128Store $0
-	Get R5; Get R7; I32WrapI64; I64Load $56; I64Add; Set R5
-	Get R5; I32WrapI64; I32Const $0; I32Add; Get V6; V128Store $0
-	Get R5; I32WrapI64; I32Const $16; I32Add; Get V7; V128Store $0
-	Get R5; Get R7; I32WrapI64; I64Load $56; I64Add; Set R5
-	Get R11; I64Const $1; I64Sub; Tee R11; I64Const $1; I64GeS; BrIf block
+	Get R6; I32WrapI64; I32Const $0; I32Add; Get V0; V128Store $0
+	Get R6; Get R8; I32WrapI64; I64Load $56; I64Add; Set R6
+	Get R6; I32WrapI64; I32Const $0; I32Add; Get V2; V128Store $0
+	Get R6; Get R8; I32WrapI64; I64Load $56; I64Add; Set R6
+	Get R6; I32WrapI64; I32Const $0; I32Add; Get V4; V128Store $0
+	Get R6; Get R8; I32WrapI64; I64Load $56; I64Add; Set R6
+	Get R6; I32WrapI64; I32Const $0; I32Add; Get V6; V128Store $0
+	Get R6; Get R8; I32WrapI64; I64Load $56; I64Add; Set R6
+	Get R6; I32WrapI64; I32Const $0; I32Add; Get V8; V128Store $0
+	Get R6; Get R8; I32WrapI64; I64Load $56; I64Add; Set R6
+	Get R12; I64Const $1; I64Sub; Tee R12; I64Const $1; I64GeS; BrIf block
 	End
 	End
-	Get R13; Get R7; I32WrapI64; I64Load $48; I64Add; Set R13
-	Get R14; Get R7; I32WrapI64; I64Load $64; I64Add; Set R14
-	Get R12; I64Const $1; I64Sub; Tee R12; I64Const $1; I64GeS; BrIf panel
+	Get R14; Get R8; I32WrapI64; I64Load $48; I64Add; Set R14
+	Get R15; Get R8; I32WrapI64; I64Load $64; I64Add; Set R15
+	Get R13; I64Const $1; I64Sub; Tee R13; I64Const $1; I64GeS; BrIf panel
+	End
+	End
+	RET
+
+TEXT ·wasm5x2(SB), NOSPLIT, $0-8
+	MOVD t+0(FP), R8
+	Get R8; I32WrapI64; I64Load $8; Set R14
+	Get R8; I32WrapI64; I64Load $16; Set R15
+	Get R8; I32WrapI64; I64Load $32; Set R10
+	Get R8; I32WrapI64; I64Load $40; Set R11
+	Get R8; I32WrapI64; I64Load $88; Set R13
+	Get R13; I64Const $1; I64GeS; If
+panel:
+	Loop
+	Get R8; I32WrapI64; I64Load $0; Set R9
+	Get R8; I32WrapI64; I64Load $80; Set R12
+	Get R9; I64Const $-72; I64Add; Set R9
+	Get R15; Set R6
+	Get R12; I64Const $1; I64GeS; If
+block:
+	Loop
+	Get R8; I32WrapI64; I64Load $72; Set R7
+	Get R14; Set R5
+	Get R9; Set R0
+	Get R9; Get R8; I32WrapI64; I64Load $24; I64Add; Set R9
+	Get R9; Set R1
+	Get R9; Get R8; I32WrapI64; I64Load $24; I64Add; Set R9
+	Get R9; Set R2
+	Get R9; Get R8; I32WrapI64; I64Load $24; I64Add; Set R9
+	Get R9; Set R3
+	Get R9; Get R8; I32WrapI64; I64Load $24; I64Add; Set R9
+	Get R9; Set R4
+	Get R9; Get R8; I32WrapI64; I64Load $24; I64Add; Set R9
+	I32Const $0; I32x4Splat; Set V0
+	I32Const $0; I32x4Splat; Set V1
+	I32Const $0; I32x4Splat; Set V2
+	I32Const $0; I32x4Splat; Set V3
+	I32Const $0; I32x4Splat; Set V4
+	I32Const $0; I32x4Splat; Set V5
+	I32Const $0; I32x4Splat; Set V6
+	I32Const $0; I32x4Splat; Set V7
+	I32Const $0; I32x4Splat; Set V8
+	I32Const $0; I32x4Splat; Set V9
+	Get R10; I64Const $4; I64Eq; Get R11; I64Const $32; I64Eq; I32And; If // a's rows and b's panel are each in one piece
+	Get R7; I64Const $8; I64GeS; If
+eight:
+	Loop
+	Get R5; I32WrapI64; V128Load $0; Set V10
+	Get R5; I32WrapI64; V128Load $16; Set V11
+	Get R0; I32WrapI64; V128Load32Splat; Unreachable; I32LtS
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V0; F32x4Add; Nop; Set V0
+	Get V12; Get V11; F32x4Mul; Get V1; F32x4Add; Nop; Set V1
+	Get R1; I32WrapI64; V128Load32Splat; Unreachable; I32LtS
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V2; F32x4Add; Nop; Set V2
+	Get V12; Get V11; F32x4Mul; Get V3; F32x4Add; Nop; Set V3
+	Get R2; I32WrapI64; V128Load32Splat; Unreachable; I32LtS
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V4; F32x4Add; Nop; Set V4
+	Get V12; Get V11; F32x4Mul; Get V5; F32x4Add; Nop; Set V5
+	Get R3; I32WrapI64; V128Load32Splat; Unreachable; I32LtS
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V6; F32x4Add; Nop; Set V6
+	Get V12; Get V11; F32x4Mul; Get V7; F32x4Add; Nop; Set V7
+	Get R4; I32WrapI64; V128Load32Splat; Unreachable; I32LtS
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V8; F32x4Add; Nop; Set V8
+	Get V12; Get V11; F32x4Mul; Get V9; F32x4Add; Nop; Set V9
+	Get R5; I32WrapI64; V128Load $32; Set V10
+	Get R5; I32WrapI64; V128Load $48; Set V11
+	Get R0; I32WrapI64; V128Load32Splat; Unreachable; I32LeS
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V0; F32x4Add; Nop; Set V0
+	Get V12; Get V11; F32x4Mul; Get V1; F32x4Add; Nop; Set V1
+	Get R1; I32WrapI64; V128Load32Splat; Unreachable; I32LeS
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V2; F32x4Add; Nop; Set V2
+	Get V12; Get V11; F32x4Mul; Get V3; F32x4Add; Nop; Set V3
+	Get R2; I32WrapI64; V128Load32Splat; Unreachable; I32LeS
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V4; F32x4Add; Nop; Set V4
+	Get V12; Get V11; F32x4Mul; Get V5; F32x4Add; Nop; Set V5
+	Get R3; I32WrapI64; V128Load32Splat; Unreachable; I32LeS
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V6; F32x4Add; Nop; Set V6
+	Get V12; Get V11; F32x4Mul; Get V7; F32x4Add; Nop; Set V7
+	Get R4; I32WrapI64; V128Load32Splat; Unreachable; I32LeS
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V8; F32x4Add; Nop; Set V8
+	Get V12; Get V11; F32x4Mul; Get V9; F32x4Add; Nop; Set V9
+	Get R5; I32WrapI64; V128Load $64; Set V10
+	Get R5; I32WrapI64; V128Load $80; Set V11
+	Get R0; I32WrapI64; V128Load32Splat; Unreachable; I64Eqz
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V0; F32x4Add; Nop; Set V0
+	Get V12; Get V11; F32x4Mul; Get V1; F32x4Add; Nop; Set V1
+	Get R1; I32WrapI64; V128Load32Splat; Unreachable; I64Eqz
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V2; F32x4Add; Nop; Set V2
+	Get V12; Get V11; F32x4Mul; Get V3; F32x4Add; Nop; Set V3
+	Get R2; I32WrapI64; V128Load32Splat; Unreachable; I64Eqz
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V4; F32x4Add; Nop; Set V4
+	Get V12; Get V11; F32x4Mul; Get V5; F32x4Add; Nop; Set V5
+	Get R3; I32WrapI64; V128Load32Splat; Unreachable; I64Eqz
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V6; F32x4Add; Nop; Set V6
+	Get V12; Get V11; F32x4Mul; Get V7; F32x4Add; Nop; Set V7
+	Get R4; I32WrapI64; V128Load32Splat; Unreachable; I64Eqz
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V8; F32x4Add; Nop; Set V8
+	Get V12; Get V11; F32x4Mul; Get V9; F32x4Add; Nop; Set V9
+	Get R5; I32WrapI64; V128Load $96; Set V10
+	Get R5; I32WrapI64; V128Load $112; Set V11
+	Get R0; I32WrapI64; V128Load32Splat; Unreachable; I64LtU
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V0; F32x4Add; Nop; Set V0
+	Get V12; Get V11; F32x4Mul; Get V1; F32x4Add; Nop; Set V1
+	Get R1; I32WrapI64; V128Load32Splat; Unreachable; I64LtU
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V2; F32x4Add; Nop; Set V2
+	Get V12; Get V11; F32x4Mul; Get V3; F32x4Add; Nop; Set V3
+	Get R2; I32WrapI64; V128Load32Splat; Unreachable; I64LtU
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V4; F32x4Add; Nop; Set V4
+	Get V12; Get V11; F32x4Mul; Get V5; F32x4Add; Nop; Set V5
+	Get R3; I32WrapI64; V128Load32Splat; Unreachable; I64LtU
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V6; F32x4Add; Nop; Set V6
+	Get V12; Get V11; F32x4Mul; Get V7; F32x4Add; Nop; Set V7
+	Get R4; I32WrapI64; V128Load32Splat; Unreachable; I64LtU
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V8; F32x4Add; Nop; Set V8
+	Get V12; Get V11; F32x4Mul; Get V9; F32x4Add; Nop; Set V9
+	Get R5; I32WrapI64; V128Load $128; Set V10
+	Get R5; I32WrapI64; V128Load $144; Set V11
+	Get R0; I32WrapI64; V128Load32Splat; Unreachable; I64LeU
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V0; F32x4Add; Nop; Set V0
+	Get V12; Get V11; F32x4Mul; Get V1; F32x4Add; Nop; Set V1
+	Get R1; I32WrapI64; V128Load32Splat; Unreachable; I64LeU
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V2; F32x4Add; Nop; Set V2
+	Get V12; Get V11; F32x4Mul; Get V3; F32x4Add; Nop; Set V3
+	Get R2; I32WrapI64; V128Load32Splat; Unreachable; I64LeU
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V4; F32x4Add; Nop; Set V4
+	Get V12; Get V11; F32x4Mul; Get V5; F32x4Add; Nop; Set V5
+	Get R3; I32WrapI64; V128Load32Splat; Unreachable; I64LeU
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V6; F32x4Add; Nop; Set V6
+	Get V12; Get V11; F32x4Mul; Get V7; F32x4Add; Nop; Set V7
+	Get R4; I32WrapI64; V128Load32Splat; Unreachable; I64LeU
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V8; F32x4Add; Nop; Set V8
+	Get V12; Get V11; F32x4Mul; Get V9; F32x4Add; Nop; Set V9
+	Get R5; I32WrapI64; V128Load $160; Set V10
+	Get R5; I32WrapI64; V128Load $176; Set V11
+	Get R0; I32WrapI64; V128Load32Splat; Unreachable; F32Ne
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V0; F32x4Add; Nop; Set V0
+	Get V12; Get V11; F32x4Mul; Get V1; F32x4Add; Nop; Set V1
+	Get R1; I32WrapI64; V128Load32Splat; Unreachable; F32Ne
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V2; F32x4Add; Nop; Set V2
+	Get V12; Get V11; F32x4Mul; Get V3; F32x4Add; Nop; Set V3
+	Get R2; I32WrapI64; V128Load32Splat; Unreachable; F32Ne
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V4; F32x4Add; Nop; Set V4
+	Get V12; Get V11; F32x4Mul; Get V5; F32x4Add; Nop; Set V5
+	Get R3; I32WrapI64; V128Load32Splat; Unreachable; F32Ne
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V6; F32x4Add; Nop; Set V6
+	Get V12; Get V11; F32x4Mul; Get V7; F32x4Add; Nop; Set V7
+	Get R4; I32WrapI64; V128Load32Splat; Unreachable; F32Ne
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V8; F32x4Add; Nop; Set V8
+	Get V12; Get V11; F32x4Mul; Get V9; F32x4Add; Nop; Set V9
+	Get R5; I32WrapI64; V128Load $192; Set V10
+	Get R5; I32WrapI64; V128Load $208; Set V11
+	Get R0; I32WrapI64; V128Load32Splat; Unreachable; F32Ge
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V0; F32x4Add; Nop; Set V0
+	Get V12; Get V11; F32x4Mul; Get V1; F32x4Add; Nop; Set V1
+	Get R1; I32WrapI64; V128Load32Splat; Unreachable; F32Ge
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V2; F32x4Add; Nop; Set V2
+	Get V12; Get V11; F32x4Mul; Get V3; F32x4Add; Nop; Set V3
+	Get R2; I32WrapI64; V128Load32Splat; Unreachable; F32Ge
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V4; F32x4Add; Nop; Set V4
+	Get V12; Get V11; F32x4Mul; Get V5; F32x4Add; Nop; Set V5
+	Get R3; I32WrapI64; V128Load32Splat; Unreachable; F32Ge
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V6; F32x4Add; Nop; Set V6
+	Get V12; Get V11; F32x4Mul; Get V7; F32x4Add; Nop; Set V7
+	Get R4; I32WrapI64; V128Load32Splat; Unreachable; F32Ge
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V8; F32x4Add; Nop; Set V8
+	Get V12; Get V11; F32x4Mul; Get V9; F32x4Add; Nop; Set V9
+	Get R5; I32WrapI64; V128Load $224; Set V10
+	Get R5; I32WrapI64; V128Load $240; Set V11
+	Get R0; I32WrapI64; V128Load32Splat; Unreachable; F64Gt
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V0; F32x4Add; Nop; Set V0
+	Get V12; Get V11; F32x4Mul; Get V1; F32x4Add; Nop; Set V1
+	Get R1; I32WrapI64; V128Load32Splat; Unreachable; F64Gt
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V2; F32x4Add; Nop; Set V2
+	Get V12; Get V11; F32x4Mul; Get V3; F32x4Add; Nop; Set V3
+	Get R2; I32WrapI64; V128Load32Splat; Unreachable; F64Gt
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V4; F32x4Add; Nop; Set V4
+	Get V12; Get V11; F32x4Mul; Get V5; F32x4Add; Nop; Set V5
+	Get R3; I32WrapI64; V128Load32Splat; Unreachable; F64Gt
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V6; F32x4Add; Nop; Set V6
+	Get V12; Get V11; F32x4Mul; Get V7; F32x4Add; Nop; Set V7
+	Get R4; I32WrapI64; V128Load32Splat; Unreachable; F64Gt
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V8; F32x4Add; Nop; Set V8
+	Get V12; Get V11; F32x4Mul; Get V9; F32x4Add; Nop; Set V9
+	Get R0; I64Const $32; I64Add; Set R0
+	Get R1; I64Const $32; I64Add; Set R1
+	Get R2; I64Const $32; I64Add; Set R2
+	Get R3; I64Const $32; I64Add; Set R3
+	Get R4; I64Const $32; I64Add; Set R4
+	Get R5; I64Const $256; I64Add; Set R5
+	Get R7; I64Const $8; I64Sub; Tee R7; I64Const $8; I64GeS; BrIf eight
+	End
+	End
+	End
+	Get R7; I64Const $1; I64GeS; If
+one:
+	Loop
+	Get R5; I32WrapI64; V128Load $0; Set V10
+	Get R5; I32WrapI64; V128Load $16; Set V11
+	Get R0; I32WrapI64; V128Load32Splat; Unreachable; I32LtS
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V0; F32x4Add; Nop; Set V0
+	Get V12; Get V11; F32x4Mul; Get V1; F32x4Add; Nop; Set V1
+	Get R1; I32WrapI64; V128Load32Splat; Unreachable; I32LtS
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V2; F32x4Add; Nop; Set V2
+	Get V12; Get V11; F32x4Mul; Get V3; F32x4Add; Nop; Set V3
+	Get R2; I32WrapI64; V128Load32Splat; Unreachable; I32LtS
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V4; F32x4Add; Nop; Set V4
+	Get V12; Get V11; F32x4Mul; Get V5; F32x4Add; Nop; Set V5
+	Get R3; I32WrapI64; V128Load32Splat; Unreachable; I32LtS
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V6; F32x4Add; Nop; Set V6
+	Get V12; Get V11; F32x4Mul; Get V7; F32x4Add; Nop; Set V7
+	Get R4; I32WrapI64; V128Load32Splat; Unreachable; I32LtS
+	Set V12
+	Get V12; Get V10; F32x4Mul; Get V8; F32x4Add; Nop; Set V8
+	Get V12; Get V11; F32x4Mul; Get V9; F32x4Add; Nop; Set V9
+	Get R0; Get R10; I64Add; Set R0
+	Get R1; Get R10; I64Add; Set R1
+	Get R2; Get R10; I64Add; Set R2
+	Get R3; Get R10; I64Add; Set R3
+	Get R4; Get R10; I64Add; Set R4
+	Get R5; Get R11; I64Add; Set R5
+	Get R7; I64Const $1; I64Sub; Tee R7; I64Const $1; I64GeS; BrIf one
+	End
+	End
+	Get R8; I32WrapI64; I32Load8U $96; If
+	Get R6; Set R5
+	Get R5; I32WrapI64; V128Load $0; Get V0; F32x4Add; Set V0
+	Get R5; I32WrapI64; V128Load $16; Get V1; F32x4Add; Set V1
+	Get R5; Get R8; I32WrapI64; I64Load $56; I64Add; Set R5
+	Get R5; I32WrapI64; V128Load $0; Get V2; F32x4Add; Set V2
+	Get R5; I32WrapI64; V128Load $16; Get V3; F32x4Add; Set V3
+	Get R5; Get R8; I32WrapI64; I64Load $56; I64Add; Set R5
+	Get R5; I32WrapI64; V128Load $0; Get V4; F32x4Add; Set V4
+	Get R5; I32WrapI64; V128Load $16; Get V5; F32x4Add; Set V5
+	Get R5; Get R8; I32WrapI64; I64Load $56; I64Add; Set R5
+	Get R5; I32WrapI64; V128Load $0; Get V6; F32x4Add; Set V6
+	Get R5; I32WrapI64; V128Load $16; Get V7; F32x4Add; Set V7
+	Get R5; Get R8; I32WrapI64; I64Load $56; I64Add; Set R5
+	Get R5; I32WrapI64; V128Load $0; Get V8; F32x4Add; Set V8
+	Get R5; I32WrapI64; V128Load $16; Get V9; F32x4Add; Set V9
+	Get R5; Get R8; I32WrapI64; I64Load $56; I64Add; Set R5
+	End
+	Get R6; I32WrapI64; I32Const $0; I32Add; Get V0; V128Store $0
+	Get R6; I32WrapI64; I32Const $16; I32Add; Get V1; V128Store $0
+	Get R6; Get R8; I32WrapI64; I64Load $56; I64Add; Set R6
+	Get R6; I32WrapI64; I32Const $0; I32Add; Get V2; V128Store $0
+	Get R6; I32WrapI64; I32Const $16; I32Add; Get V3; V128Store $0
+	Get R6; Get R8; I32WrapI64; I64Load $56; I64Add; Set R6
+	Get R6; I32WrapI64; I32Const $0; I32Add; Get V4; V128Store $0
+	Get R6; I32WrapI64; I32Const $16; I32Add; Get V5; V128Store $0
+	Get R6; Get R8; I32WrapI64; I64Load $56; I64Add; Set R6
+	Get R6; I32WrapI64; I32Const $0; I32Add; Get V6; V128Store $0
+	Get R6; I32WrapI64; I32Const $16; I32Add; Get V7; V128Store $0
+	Get R6; Get R8; I32WrapI64; I64Load $56; I64Add; Set R6
+	Get R6; I32WrapI64; I32Const $0; I32Add; Get V8; V128Store $0
+	Get R6; I32WrapI64; I32Const $16; I32Add; Get V9; V128Store $0
+	Get R6; Get R8; I32WrapI64; I64Load $56; I64Add; Set R6
+	Get R12; I64Const $1; I64Sub; Tee R12; I64Const $1; I64GeS; BrIf block
+	End
+	End
+	Get R14; Get R8; I32WrapI64; I64Load $48; I64Add; Set R14
+	Get R15; Get R8; I32WrapI64; I64Load $64; I64Add; Set R15
+	Get R13; I64Const $1; I64Sub; Tee R13; I64Const $1; I64GeS; BrIf panel
 	End
 	End
 	RET
@@ -1441,9 +1984,7 @@ vector:
 	F32x4Mul
 	Get V11
 	Get V7
-	F32x4Mul
-	Get V13
-	F32x4Add
+	F32x4Mul; Get V13; F32x4Add; Nop
 	F32x4Add
 	Set V8
 	Get R0; I32WrapI64; I32Load $40; Get R8; I32WrapI64; I32Add
@@ -1503,9 +2044,7 @@ vector:
 	Set V12
 	Get V9
 	Get V0
-	F32x4Mul
-	Get V7
-	F32x4Add
+	F32x4Mul; Get V7; F32x4Add; Nop
 	Get V11
 	F32x4Add
 	Set V7
@@ -1514,9 +2053,7 @@ vector:
 	V128Store $0
 	Get V9
 	Get V1
-	F32x4Mul
-	Get V11
-	F32x4Add
+	F32x4Mul; Get V11; F32x4Add; Nop
 	Set V7
 	Get V10
 	Get V2
@@ -1542,9 +2079,7 @@ vector:
 	V128Store $0
 	Get V9
 	Get V4
-	F32x4Mul
-	Get V11
-	F32x4Add
+	F32x4Mul; Get V11; F32x4Add; Nop
 	Set V7
 	Get V10
 	Get V5
@@ -1570,9 +2105,7 @@ vector:
 	V128Store $0
 	Get V10
 	Get V0
-	F32x4Mul
-	Get V8
-	F32x4Add
+	F32x4Mul; Get V8; F32x4Add; Nop
 	Get V12
 	F32x4Add
 	Set V7
@@ -1806,9 +2339,7 @@ vector:
 	F32x4Mul
 	Get V12
 	Get V5
-	F32x4Mul
-	Get V11
-	F32x4Add
+	F32x4Mul; Get V11; F32x4Add; Nop
 	F32x4Add
 	Set V6
 	Get R0; I32WrapI64; I32Load $32; Get R8; I32WrapI64; I32Add
@@ -1881,6 +2412,9 @@ vector:
 	Get R1; I32WrapI64; I32Load $16; Get R6; I32WrapI64; I32Add
 	V128Load $0
 	F32x4Add
+	Get R1; I32WrapI64; I32Load $24; Get R6; I32WrapI64; I32Add
+	V128Load $0
+	F32x4Pmax
 	V128Store $0
 	Get R6; I64Const $16; I64Add; Set R6
 	Get R3; I64Const $4; I64Sub; Tee R3; I64Const $4; I64GeS; BrIf vector
@@ -1928,6 +2462,9 @@ vector:
 	Get R1; I32WrapI64; I32Load $40; Get R6; I32WrapI64; I32Add
 	V128Load $0
 	F32x4Add
+	Get R1; I32WrapI64; I32Load $48; Get R6; I32WrapI64; I32Add
+	V128Load $0
+	F32x4Pmax
 	V128Store $0
 	Get R6; I64Const $16; I64Add; Set R6
 	Get R3; I64Const $4; I64Sub; Tee R3; I64Const $4; I64GeS; BrIf vector
@@ -1960,7 +2497,7 @@ vector:
 	I32Const $72; I32Sub; I64ExtendI32U; Set R9
 	Get R9; I32WrapI64; V128Load32Splat; Unreachable; I32LtS
 	Set V0
-	Get R1; I32WrapI64; I32Load $48; Get R6; I32WrapI64; I32Add
+	Get R1; I32WrapI64; I32Load $56; Get R6; I32WrapI64; I32Add
 	V128Load $0
 	Set V1
 	Get V0
@@ -1969,14 +2506,12 @@ vector:
 	Set V0
 	Get R9; I32WrapI64; V128Load32Splat; Unreachable; I32LeS
 	Set V2
-	Get R1; I32WrapI64; I32Load $56; Get R6; I32WrapI64; I32Add
+	Get R1; I32WrapI64; I32Load $64; Get R6; I32WrapI64; I32Add
 	V128Load $0
 	Set V3
 	Get V2
 	Get V3
-	F32x4Mul
-	Get V0
-	F32x4Add
+	F32x4Mul; Get V0; F32x4Add; Nop
 	Set V0
 	Get V2
 	Get V1
@@ -1984,41 +2519,33 @@ vector:
 	Set V2
 	Get R9; I32WrapI64; V128Load32Splat; Unreachable; I64Eqz
 	Set V4
-	Get R1; I32WrapI64; I32Load $64; Get R6; I32WrapI64; I32Add
+	Get R1; I32WrapI64; I32Load $72; Get R6; I32WrapI64; I32Add
 	V128Load $0
 	Set V5
 	Get V4
 	Get V5
-	F32x4Mul
-	Get V0
-	F32x4Add
+	F32x4Mul; Get V0; F32x4Add; Nop
 	Set V0
 	Get V4
 	Get V3
-	F32x4Mul
-	Get V2
-	F32x4Add
+	F32x4Mul; Get V2; F32x4Add; Nop
 	Set V2
 	Get R9; I32WrapI64; V128Load32Splat; Unreachable; I64LtU
 	Set V4
 	Get V4
 	Get V5
-	F32x4Mul
-	Get V2
-	F32x4Add
+	F32x4Mul; Get V2; F32x4Add; Nop
 	Set V2
 	Get R1; I32WrapI64; I32Load $16; Get R4; I32WrapI64; I32Add
 	I32Const $72; I32Sub; I64ExtendI32U; Set R9
 	Get R9; I32WrapI64; V128Load32Splat; Unreachable; I32LtS
 	Set V4
-	Get R1; I32WrapI64; I32Load $72; Get R6; I32WrapI64; I32Add
+	Get R1; I32WrapI64; I32Load $80; Get R6; I32WrapI64; I32Add
 	V128Load $0
 	Set V6
 	Get V4
 	Get V6
-	F32x4Mul
-	Get V0
-	F32x4Add
+	F32x4Mul; Get V0; F32x4Add; Nop
 	Set V0
 	Get V4
 	Get V1
@@ -2026,26 +2553,20 @@ vector:
 	Set V4
 	Get R9; I32WrapI64; V128Load32Splat; Unreachable; I32LeS
 	Set V7
-	Get R1; I32WrapI64; I32Load $80; Get R6; I32WrapI64; I32Add
+	Get R1; I32WrapI64; I32Load $88; Get R6; I32WrapI64; I32Add
 	V128Load $0
 	Set V8
 	Get V7
 	Get V8
-	F32x4Mul
-	Get V0
-	F32x4Add
+	F32x4Mul; Get V0; F32x4Add; Nop
 	Set V0
 	Get V7
 	Get V6
-	F32x4Mul
-	Get V2
-	F32x4Add
+	F32x4Mul; Get V2; F32x4Add; Nop
 	Set V2
 	Get V7
 	Get V3
-	F32x4Mul
-	Get V4
-	F32x4Add
+	F32x4Mul; Get V4; F32x4Add; Nop
 	Set V4
 	Get V7
 	Get V1
@@ -2053,137 +2574,101 @@ vector:
 	Set V1
 	Get R9; I32WrapI64; V128Load32Splat; Unreachable; I64Eqz
 	Set V7
-	Get R1; I32WrapI64; I32Load $88; Get R6; I32WrapI64; I32Add
+	Get R1; I32WrapI64; I32Load $96; Get R6; I32WrapI64; I32Add
 	V128Load $0
 	Set V9
 	Get V7
 	Get V9
-	F32x4Mul
-	Get V0
-	F32x4Add
+	F32x4Mul; Get V0; F32x4Add; Nop
 	Set V0
 	Get V7
 	Get V8
-	F32x4Mul
-	Get V2
-	F32x4Add
+	F32x4Mul; Get V2; F32x4Add; Nop
 	Set V2
 	Get V7
 	Get V5
-	F32x4Mul
-	Get V4
-	F32x4Add
+	F32x4Mul; Get V4; F32x4Add; Nop
 	Set V4
 	Get V7
 	Get V3
-	F32x4Mul
-	Get V1
-	F32x4Add
+	F32x4Mul; Get V1; F32x4Add; Nop
 	Set V1
 	Get R9; I32WrapI64; V128Load32Splat; Unreachable; I64LtU
 	Set V3
 	Get V3
 	Get V9
-	F32x4Mul
-	Get V2
-	F32x4Add
+	F32x4Mul; Get V2; F32x4Add; Nop
 	Set V2
 	Get V3
 	Get V5
-	F32x4Mul
-	Get V1
-	F32x4Add
+	F32x4Mul; Get V1; F32x4Add; Nop
 	Set V1
 	Get R1; I32WrapI64; I32Load $24; Get R4; I32WrapI64; I32Add
 	I32Const $72; I32Sub; I64ExtendI32U; Set R9
 	Get R9; I32WrapI64; V128Load32Splat; Unreachable; I32LtS
 	Set V3
-	Get R1; I32WrapI64; I32Load $96; Get R6; I32WrapI64; I32Add
+	Get R1; I32WrapI64; I32Load $104; Get R6; I32WrapI64; I32Add
 	V128Load $0
 	Set V5
 	Get V3
 	Get V5
-	F32x4Mul
-	Get V0
-	F32x4Add
+	F32x4Mul; Get V0; F32x4Add; Nop
 	Set V0
 	Get V3
 	Get V6
-	F32x4Mul
-	Get V4
-	F32x4Add
+	F32x4Mul; Get V4; F32x4Add; Nop
 	Set V3
 	Get R9; I32WrapI64; V128Load32Splat; Unreachable; I32LeS
 	Set V4
-	Get R1; I32WrapI64; I32Load $104; Get R6; I32WrapI64; I32Add
+	Get R1; I32WrapI64; I32Load $112; Get R6; I32WrapI64; I32Add
 	V128Load $0
 	Set V7
 	Get V4
 	Get V7
-	F32x4Mul
-	Get V0
-	F32x4Add
+	F32x4Mul; Get V0; F32x4Add; Nop
 	Set V0
 	Get V4
 	Get V5
-	F32x4Mul
-	Get V2
-	F32x4Add
+	F32x4Mul; Get V2; F32x4Add; Nop
 	Set V2
 	Get V4
 	Get V8
-	F32x4Mul
-	Get V3
-	F32x4Add
+	F32x4Mul; Get V3; F32x4Add; Nop
 	Set V3
 	Get V4
 	Get V6
-	F32x4Mul
-	Get V1
-	F32x4Add
+	F32x4Mul; Get V1; F32x4Add; Nop
 	Set V1
 	Get R9; I32WrapI64; V128Load32Splat; Unreachable; I64Eqz
 	Set V4
-	Get R1; I32WrapI64; I32Load $112; Get R6; I32WrapI64; I32Add
+	Get R1; I32WrapI64; I32Load $120; Get R6; I32WrapI64; I32Add
 	V128Load $0
 	Set V6
 	Get V4
 	Get V6
-	F32x4Mul
-	Get V0
-	F32x4Add
+	F32x4Mul; Get V0; F32x4Add; Nop
 	Set V0
 	Get V4
 	Get V7
-	F32x4Mul
-	Get V2
-	F32x4Add
+	F32x4Mul; Get V2; F32x4Add; Nop
 	Set V2
 	Get V4
 	Get V9
-	F32x4Mul
-	Get V3
-	F32x4Add
+	F32x4Mul; Get V3; F32x4Add; Nop
 	Set V3
 	Get V4
 	Get V8
-	F32x4Mul
-	Get V1
-	F32x4Add
+	F32x4Mul; Get V1; F32x4Add; Nop
 	Set V1
 	Get R9; I32WrapI64; V128Load32Splat; Unreachable; I64LtU
 	Set V4
 	Get V4
 	Get V6
-	F32x4Mul
-	Get V2
-	F32x4Add
+	F32x4Mul; Get V2; F32x4Add; Nop
 	Set V2
 	Get V4
 	Get V9
-	F32x4Mul
-	Get V1
-	F32x4Add
+	F32x4Mul; Get V1; F32x4Add; Nop
 	Set V1
 	Get R1; I32WrapI64; I32Load $32; Get R4; I32WrapI64; I32Add
 	I32Const $72; I32Sub; I64ExtendI32U; Set R9
@@ -2191,45 +2676,33 @@ vector:
 	Set V4
 	Get V4
 	Get V5
-	F32x4Mul
-	Get V3
-	F32x4Add
+	F32x4Mul; Get V3; F32x4Add; Nop
 	Set V3
 	Get R9; I32WrapI64; V128Load32Splat; Unreachable; I32LeS
 	Set V4
 	Get V4
 	Get V7
-	F32x4Mul
-	Get V3
-	F32x4Add
+	F32x4Mul; Get V3; F32x4Add; Nop
 	Set V3
 	Get V4
 	Get V5
-	F32x4Mul
-	Get V1
-	F32x4Add
+	F32x4Mul; Get V1; F32x4Add; Nop
 	Set V1
 	Get R9; I32WrapI64; V128Load32Splat; Unreachable; I64Eqz
 	Set V4
 	Get V4
 	Get V6
-	F32x4Mul
-	Get V3
-	F32x4Add
+	F32x4Mul; Get V3; F32x4Add; Nop
 	Set V3
 	Get V4
 	Get V7
-	F32x4Mul
-	Get V1
-	F32x4Add
+	F32x4Mul; Get V1; F32x4Add; Nop
 	Set V1
 	Get R9; I32WrapI64; V128Load32Splat; Unreachable; I64LtU
 	Set V4
 	Get V4
 	Get V6
-	F32x4Mul
-	Get V1
-	F32x4Add
+	F32x4Mul; Get V1; F32x4Add; Nop
 	Set V1
 	Get V0
 	Get V2
@@ -2246,6 +2719,9 @@ vector:
 	Get R1; I32WrapI64; I32Load $40; Get R6; I32WrapI64; I32Add
 	V128Load $0
 	F32x4Add
+	Get R1; I32WrapI64; I32Load $48; Get R6; I32WrapI64; I32Add
+	V128Load $0
+	F32x4Pmax
 	V128Store $0
 	Get R6; I64Const $16; I64Add; Set R6
 	Get R3; I64Const $4; I64Sub; Tee R3; I64Const $4; I64GeS; BrIf vector

@@ -8,13 +8,13 @@ import "sulcus/kernels"
 // with a pool. It has too little depth for a matrix product to repay storing the sums.
 func newGrey(l *layout, c convolution, at operands) kernels.Kernel {
 	in, out := c.in, at.out
-	if lanes > 4 { // the compiler would mix SSE into the loop: see avx.Leave
+	if lanes > 4 && !nativeLoops() { // the compiler would mix SSE into the loop: see avx.Leave
 		return nil
 	}
 	if c.Window != kernels.Same(3) || in.C != 1 || !c.Then.Pool || c.Filters%lanes != 0 || out.grad != nil {
 		return nil
 	}
-	bias, width := aligned(c.Filters), in.W+2
+	bias, floor, width := aligned(c.Filters), floorOf(c.Then.Activation, c.Filters), in.W+2
 	if c.Bias {
 		bias = at.params[1].data
 	}
@@ -23,9 +23,10 @@ func newGrey(l *layout, c convolution, at operands) kernels.Kernel {
 		var from, to lines
 		rows := memory.of(thread)
 		clear(rows)
-		from.spread(rows, 4, width, 2).at[4] = start(bias)
+		from.spread(rows, 4, width, 2)
+		from.at[4], from.at[5] = start(bias), start(floor)
 		for tap := range 9 {
-			from.at[5+tap] = start(c.weights.data[tap*c.Filters:])
+			from.at[6+tap] = start(c.weights.data[tap*c.Filters:])
 		}
 		for r := lo; r < hi; r++ {
 			image, top := r/out.H, r%out.H*2-1
@@ -38,7 +39,7 @@ func newGrey(l *layout, c convolution, at operands) kernels.Kernel {
 			}
 			values := out.data[r*out.row():][:out.row()]
 			poolGrey(to.spread(values, 1, 0, c.Filters), &from, out.W, c.Filters)
-			activate(c.Then.Activation, values)
+			activateFloored(c.Then.Activation, values)
 		}
 	})}
 }

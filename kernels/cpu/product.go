@@ -144,7 +144,8 @@ func (p *product) runPlanes(n, cNext, aNext, bNext int) {
 					s = stackOf(p.rows - i)
 				}
 				for panel := 0; panel <= last; panel += t.panels {
-					if t.panels = 1; s.taller == 0 && panel == 0 {
+					// Tiles of two heights take a panel at a time, unless all of b stays in the cache.
+					if t.panels = 1; panel == 0 && (s.taller == 0 || deep*p.columns <= blockPanel) {
 						t.panels = max(whole, 1)
 					}
 					t.a = unsafe.Add(start(p.a.data), 4*plane*aNext+i*t.aRow+k*t.aCol)

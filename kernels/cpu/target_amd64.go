@@ -27,6 +27,9 @@ func bestTiles() tileSet {
 	return tileSet{lanes: 8, rows: avx2Rows, native: true}
 }
 
+// nativeLoops reports whether the generated loops have assembly here.
+func nativeLoops() bool { return tiles.native && lanes == 8 }
+
 func (t *tile) run(rows int, wide bool) {
 	if tiles.native {
 		avx2Tile(t, rows, wide)

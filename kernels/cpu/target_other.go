@@ -18,4 +18,6 @@ func instructionSet() string { return fmt.Sprintf("%d-bit SIMD", simd.VectorBitS
 
 func bestTiles() tileSet { return portableTiles() }
 
+func nativeLoops() bool { return false }
+
 func (t *tile) run(rows int, wide bool) { portableTile(t, rows, wide) }

@@ -40,7 +40,7 @@ type transform func(out, in *lines, runs, floats int)
 // lines are the inputs or the outputs of a transform. The assembly knows their layout.
 type lines struct {
 	step int // floats from one run to the next
-	at   [14]pointer
+	at   [15]pointer
 }
 
 func linesOf(step int, memory ...[]float32) (l lines) {

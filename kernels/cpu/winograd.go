@@ -32,7 +32,7 @@ type winograd struct {
 // cursors are a thread's arguments to a transform, which would escape from its stack.
 type cursors struct {
 	in, out lines
-	_       [112]byte
+	_       [128]byte
 }
 
 // planes are a block's transformed tiles, for each slot of a sweep.

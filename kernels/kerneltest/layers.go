@@ -142,6 +142,7 @@ func poolCases() []Case {
 		add("overlapping", kernels.Square(3, 2, 1), false, shape(2, 11, 12, 20))
 		add("ceil", kernels.Square(3, 2, 1), true, shape(2, 8, 6, 7))
 		add("gaps", kernels.Square(2, 3, 0), true, shape(1, 10, 9, 3))
+		add("cells", kernels.Square(4, 4, 0), false, shape(2, 13, 22, 3))
 		add("lopsided", lopsided, false, shape(2, 5, 7, 17))
 		add("global", kernels.Whole(shape(3, 7, 5, 70)), false, shape(3, 7, 5, 70))
 	}

@@ -1,4 +1,5 @@
 // The bundle's own files, which lie beside this module or, in a single-file bundle, inside the page.
+import { canFuse, unfuse } from "./unfuse.js";
 
 /** @param {string | URL} url */
 export async function download(url) {
@@ -37,6 +38,7 @@ export const text = remembered(async (path) => (await asset(path)).text());
 
 export const program = remembered(async (path) => {
   const response = await asset(path);
+  if (!canFuse()) return WebAssembly.compile(unfuse(await response.arrayBuffer()));
   const headers = { "Content-Type": "application/wasm" };
   // The browser caches compiled code only for the original response, which some hosts mislabel.
   const labelled = response.headers.get("Content-Type") === headers["Content-Type"];

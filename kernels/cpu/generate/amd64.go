@@ -5,8 +5,6 @@ import "fmt"
 // avx2Rows leaves four of the sixteen registers for operands.
 const avx2Rows = 6
 
-func avx2Declarations(s *source) { declare(s, "avx2", avx2Rows) }
-
 // avx2Tiles keeps the sums in Y0 to Y11, a row of b in Y12 and Y13, and elements of a in Y14 and Y15.
 // AX and R13 walk along rows 0 and 3 of a, BX down b, and DX down c; R15 counts panels.
 // It prefetches c, and b's next rows, since large weights come from far away.

@@ -5,6 +5,7 @@ import (
 	"math"
 	"os"
 	"path/filepath"
+	"slices"
 	"testing"
 )
 
@@ -13,6 +14,15 @@ func TestFilesAreCurrent(t *testing.T) {
 		if got, err := os.ReadFile(filepath.Join("..", name)); err != nil || !bytes.Equal(got, want) {
 			t.Errorf("%s is out of date (%v): run go generate ./kernels/cpu", name, err)
 		}
+	}
+}
+
+func TestFuseRewritesOnlyMarkedSums(t *testing.T) {
+	marked := slices.Concat(multiplyAndGet, []byte{7}, add)
+	plain := slices.Concat(marked[:len(marked)-1], []byte{0x21}, multiplyAndGet)
+	module := slices.Concat(plain, marked, plain)
+	if n := fuse(module); n != 1 || !bytes.Equal(module, slices.Concat(plain, fused(7), plain)) {
+		t.Errorf("%d sums were fused, giving %x", n, module)
 	}
 }
 

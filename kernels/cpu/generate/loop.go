@@ -3,14 +3,20 @@ package main
 import (
 	"fmt"
 	"slices"
+	"strings"
 )
 
-// A loop is a function (out, in *lines, runs, floats int) that takes the same steps for each
-// vector of each run. It is written in Go and, if browsers spend their time in it, in assembly.
+// A loop is a function that takes the same steps for each vector of each run. It is written in Go,
+// in AVX2 assembly and, if browsers spend their time in it, in WebAssembly.
 type loop struct {
 	name  string
 	steps []step
 }
+
+const loopParameters = "(out, in *lines, runs, floats int)"
+
+func (l *loop) nameIn(target string) string { return target + strings.ToUpper(l.name[:1]) + l.name[1:] }
+func (l *loop) callIn(target string) string { return l.nameIn(target) + "(out, in, runs, floats)" }
 
 // A step stores an expression in a line of out, or else is a value for later steps.
 type step struct {
@@ -55,20 +61,35 @@ func (e *expr) walk(visit func(*expr)) {
 	}
 }
 
-// numbers lists the loop's constants.
-func (l *loop) numbers() (all []float32) {
-	for _, s := range l.steps {
-		s.walk(func(e *expr) {
-			if e.op == opNumber && !slices.Contains(all, e.number) {
-				all = append(all, e.number)
-			}
-		})
+// numbersOf lists the constants of some loops.
+func numbersOf(loops ...*loop) (all []float32) {
+	for _, l := range loops {
+		for _, s := range l.steps {
+			s.walk(func(e *expr) {
+				if e.op == opNumber && !slices.Contains(all, e.number) {
+					all = append(all, e.number)
+				}
+			})
+		}
 	}
 	return all
 }
 
+// lastUses gives, for each step that is a value, the last step that needs it.
+func (l *loop) lastUses() map[int]int {
+	last := map[int]int{}
+	for n, s := range l.steps {
+		s.walk(func(e *expr) {
+			if e.op == opValue {
+				last[e.n] = n
+			}
+		})
+	}
+	return last
+}
+
 func (l *loop) portable(s *source) {
-	numbers := l.numbers()
+	numbers := numbersOf(l)
 	var text func(e *expr) string
 	text = func(e *expr) string {
 		switch e.op {
@@ -91,7 +112,7 @@ func (l *loop) portable(s *source) {
 		}
 		return fmt.Sprintf("%s.%s(%s)", text(e.args[0]), e.op, text(e.args[1]))
 	}
-	s.line("\nfunc %s(out, in *lines, runs, floats int) {\nvar v simd.Float32s", l.name)
+	s.line("\nfunc %s%s {\nvar v simd.Float32s", l.nameIn("portable"), loopParameters)
 	for i, x := range numbers {
 		s.line("k%d := splat(%v)", i, x)
 	}
@@ -105,6 +126,13 @@ func (l *loop) portable(s *source) {
 		}
 	}
 	s.line("}\n}\navx.Leave()\n}")
+}
+
+// leftPortable gives some loops their plain names, on a target that has no assembly for them.
+func leftPortable(s *source, loops []*loop) {
+	for _, l := range loops {
+		s.line("\nfunc %s%s { %s }", l.name, loopParameters, l.callIn("portable"))
+	}
 }
 
 // portableLoops returns the writer of a file of loops.

@@ -9,14 +9,19 @@ func epilogues() []*loop {
 	rectify := &loop{name: "rectify"}
 	rectify.store(0, apply("larger", read(opIn, 0), number(0)))
 
+	// A bias is followed by a floor, in the next line, which is zero to rectify and otherwise −∞.
+	shifted := func(e *expr, bias int) *expr {
+		return apply("larger", apply("Add", e, read(opChannel, bias)), read(opChannel, bias+1))
+	}
+
 	addChannels := &loop{name: "addChannels"}
-	addChannels.store(0, apply("Add", read(opIn, 0), read(opChannel, 1)))
+	addChannels.store(0, shifted(read(opIn, 0), 1))
 
 	// Lines 0 to 3 are the corners of a block, and line 4 is the bias.
 	pool := &loop{name: "poolBlocks"}
-	pool.store(0, apply("Add", largest(pool, [4]*expr{read(opIn, 0), read(opIn, 1), read(opIn, 2), read(opIn, 3)}), read(opChannel, 4)))
+	pool.store(0, shifted(largest(pool, [4]*expr{read(opIn, 0), read(opIn, 1), read(opIn, 2), read(opIn, 3)}), 4))
 
-	// A 3×3 convolution of one channel, pooled. Lines 0 to 3 are rows of the picture, 4 is the bias and the rest are taps.
+	// A 3×3 convolution of one channel, pooled. Lines 0 to 3 are rows of the picture, 4 and 5 the bias and floor, and the rest are taps.
 	grey := &loop{name: "poolGrey"}
 	var taps [9]*expr
 	var sums [4]*expr
@@ -29,7 +34,7 @@ func epilogues() []*loop {
 			}
 			tap := &taps[3*y+x]
 			if *tap == nil {
-				*tap = grey.let(read(opChannel, 5+3*y+x))
+				*tap = grey.let(read(opChannel, 6+3*y+x))
 			}
 			if sum == nil {
 				sums[corner] = grey.let(apply("Mul", value, *tap))
@@ -38,7 +43,7 @@ func epilogues() []*loop {
 			}
 		}
 	}
-	grey.store(0, apply("Add", largest(grey, sums), read(opChannel, 4)))
+	grey.store(0, shifted(largest(grey, sums), 4))
 
 	return []*loop{rectify, addChannels, pool, grey}
 }

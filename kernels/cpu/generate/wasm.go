@@ -9,7 +9,8 @@ import (
 // The compiler sends every turn of a WebAssembly loop through a jump table, which browsers
 // optimise badly. The assembly here has structured loops, and runs about twice as fast.
 
-const wasmRows = 4
+// wasmRows leaves four of the fourteen registers that browsers have on x86 for operands.
+const wasmRows = 5
 
 // wasm writes instructions. Integer registers have 64 bits, and addresses 32.
 type wasm struct{ *source }
@@ -41,24 +42,24 @@ func (w wasm) splat(base string, index int) {
 	w.op("Get %s; I32WrapI64; V128Load32Splat; Unreachable; %s", base, []string{"I32LtS", "I32LeS", "I64Eqz", "I64LtU", "I64LeU", "F32Ne", "F32Ge", "F64Gt"}[index])
 }
 
-// wasmTile keeps the sums in V0 to V7, a row of b in V8 and V9, and an element of a in V10.
-// R0 to R3 walk along the rows of a.
+// tile keeps the sums in V0 to V9, a row of b in V10 and V11, and an element of a in V12.
+// R0 to R4 walk along the rows of a.
 func (w wasm) tile(t shape) {
-	const b, c, left, job, top, aCol, bRow, count, panels, right, corner = "R4", "R5", "R6", "R7", "R8", "R9", "R10", "R11", "R12", "R13", "R14"
+	const b, c, left, job, top, aCol, bRow, count, panels, right, corner = "R5", "R6", "R7", "R8", "R9", "R10", "R11", "R12", "R13", "R14", "R15"
 	sum := func(r, v int) string { return fmt.Sprint("V", 2*r+v) }
 	stride := func(register, name string) {
 		w.op("Get %s; Get %s; I32WrapI64; I64Load $%d; I64Add; Set %[1]s", register, job, offset(name))
 	}
 	multiply := func(k int) {
 		for v := range t.vectors {
-			w.op("Get %s; I32WrapI64; V128Load $%d; Set V%d", b, 32*k+16*v, 8+v)
+			w.op("Get %s; I32WrapI64; V128Load $%d; Set V%d", b, 32*k+16*v, 10+v)
 		}
 		t.each(func(r, v int) {
 			if v == 0 {
 				w.splat(fmt.Sprint("R", r), k)
-				w.op("Set V10")
+				w.op("Set V12")
 			}
-			w.op("Get V10; Get V%d; F32x4Mul; Get %s; F32x4Add; Set %[2]s", 8+v, sum(r, v))
+			w.op("Get V12; Get V%d; %s; Set %s", 10+v, mulAdd(sum(r, v)), sum(r, v))
 		})
 	}
 	walk := func(register string, visit func(r, v int)) {
@@ -123,24 +124,18 @@ func (w wasm) tile(t shape) {
 // loop keeps the constants in the first vector registers, and each value in a free one until its last use.
 func (w wasm) loop(l *loop) {
 	const out, in, runs, left, inRun, outRun, at, i, j, row = "R0", "R1", "R2", "R3", "R4", "R5", "R6", "R7", "R8", "R9"
-	numbers, lastUse := l.numbers(), map[int]int{}
-	for n, s := range l.steps {
-		s.walk(func(e *expr) {
-			if e.op == opValue {
-				lastUse[e.n] = n
-			}
-		})
-	}
+	numbers, lastUse := numbersOf(l), l.lastUses()
 	holders := slices.Repeat([]int{-1}, 16-len(numbers))
 	address := func(lines string, line int, offset string) {
 		w.op("Get %s; I32WrapI64; I32Load $%d; Get %s; I32WrapI64; I32Add", lines, 8+8*line, offset)
 	}
+	holder := func(e *expr) string { return fmt.Sprint("V", len(numbers)+slices.Index(holders, e.n)) }
 	scalarLine := -1
 	var push func(e *expr)
 	push = func(e *expr) {
 		switch e.op {
 		case opValue:
-			w.op("Get V%d", len(numbers)+slices.Index(holders, e.n))
+			w.op("Get %s", holder(e))
 		case opNumber:
 			w.op("Get V%d", slices.Index(numbers, e.number))
 		case opIn, opOut, opChannel:
@@ -155,7 +150,13 @@ func (w wasm) loop(l *loop) {
 			}
 			w.splat(row, e.at)
 		case "MulAdd":
-			push(apply("Add", apply("Mul", e.args[0], e.args[1]), e.args[2]))
+			if e.args[2].op != opValue {
+				push(apply("Add", apply("Mul", e.args[0], e.args[1]), e.args[2]))
+				break
+			}
+			push(e.args[0])
+			push(e.args[1])
+			w.op("%s", mulAdd(holder(e.args[2])))
 		default:
 			push(e.args[0])
 			push(e.args[1])
@@ -209,11 +210,12 @@ func wasmAssembly(loops []*loop) func(*source) {
 	}
 }
 
-func wasmDeclarations(loops []*loop) func(*source) {
+func wasmDeclarations(loops, others []*loop) func(*source) {
 	return func(s *source) {
 		declare(s, "wasm", wasmRows)
 		for _, l := range loops {
-			s.line("\n//go:noescape\nfunc %s(out, in *lines, runs, floats int)", l.name)
+			s.line("\n//go:noescape\nfunc %s%s", l.name, loopParameters)
 		}
+		leftPortable(s, others)
 	}
 }

@@ -10,7 +10,327 @@ import (
 	"sulcus/internal/avx"
 )
 
-func inputBackF52(out, in *lines, runs, floats int) {
+func portableOutputF52(out, in *lines, runs, floats int) {
+	var v simd.Float32s
+	k0 := splat(0.70710677)
+	k1 := splat(1.4142135)
+	k2 := splat(0.5)
+	k3 := splat(2)
+	k4 := splat(0.35355338)
+	k5 := splat(2.828427)
+	k6 := splat(0.25)
+	k7 := splat(4)
+	next := 4 * v.Len()
+	for run := range runs {
+		first := 4 * run * in.step
+		for i, j, end := first, 4*run*out.step, first+4*floats; i < end; i, j = i+next, j+next {
+			v0 := load(in.at[0], i)
+			v1 := load(in.at[1], i)
+			v2 := load(in.at[2], i)
+			v3 := load(in.at[3], i)
+			v4 := load(in.at[4], i)
+			v5 := load(in.at[5], i)
+			v6 := v3.Sub(v4)
+			v7 := v4.Add(v3)
+			v8 := v1.Sub(v2)
+			v9 := v2.Add(v1)
+			v10 := v0.Add(v7).Add(v9)
+			store(out.at[0], j, v10)
+			v12 := v8.MulAdd(k0, v6.Mul(k1))
+			store(out.at[1], j, v12)
+			v14 := v9.MulAdd(k2, v7.Mul(k3))
+			store(out.at[2], j, v14)
+			v16 := v8.MulAdd(k4, v6.Mul(k5))
+			store(out.at[3], j, v16)
+			v18 := v9.MulAdd(k6, v7.MulAdd(k7, v5))
+			store(out.at[4], j, v18)
+		}
+	}
+	avx.Leave()
+}
+
+func portableInput6(out, in *lines, runs, floats int) {
+	var v simd.Float32s
+	k0 := splat(-2.5)
+	k1 := splat(-2)
+	k2 := splat(0.70710677)
+	k3 := splat(-1.4142135)
+	k4 := splat(-0.5)
+	k5 := splat(1.4142135)
+	k6 := splat(-0.70710677)
+	next := 4 * v.Len()
+	for run := range runs {
+		first := 4 * run * in.step
+		for i, j, end := first, 4*run*out.step, first+4*floats; i < end; i, j = i+next, j+next {
+			v0 := load(in.at[0], i)
+			v1 := load(in.at[1], i)
+			v2 := load(in.at[2], i)
+			v3 := load(in.at[3], i)
+			v4 := load(in.at[4], i)
+			v5 := load(in.at[5], i)
+			v6 := v2.MulAdd(k0, v0).Add(v4)
+			store(out.at[0], j, v6)
+			v8 := v2.MulAdd(k1, v4)
+			v9 := v3.MulAdd(k2, v1.Mul(k3))
+			v10 := v8.Add(v9)
+			store(out.at[1], j, v10)
+			v12 := v8.Sub(v9)
+			store(out.at[2], j, v12)
+			v14 := v2.MulAdd(k4, v4)
+			v15 := v3.MulAdd(k5, v1.Mul(k6))
+			v16 := v14.Add(v15)
+			store(out.at[3], j, v16)
+			v18 := v14.Sub(v15)
+			store(out.at[4], j, v18)
+			v20 := v3.MulAdd(k0, v1).Add(v5)
+			store(out.at[5], j, v20)
+		}
+	}
+	avx.Leave()
+}
+
+func portableOutputF23(out, in *lines, runs, floats int) {
+	var v simd.Float32s
+	next := 4 * v.Len()
+	for run := range runs {
+		first := 4 * run * in.step
+		for i, j, end := first, 4*run*out.step, first+4*floats; i < end; i, j = i+next, j+next {
+			v0 := load(in.at[0], i)
+			v1 := load(in.at[1], i)
+			v2 := load(in.at[2], i)
+			v3 := load(in.at[3], i)
+			v4 := v0.Add(v2).Add(v1)
+			store(out.at[0], j, v4)
+			v6 := v3.Sub(v2).Add(v1)
+			store(out.at[1], j, v6)
+		}
+	}
+	avx.Leave()
+}
+
+func portableInput4(out, in *lines, runs, floats int) {
+	var v simd.Float32s
+	next := 4 * v.Len()
+	for run := range runs {
+		first := 4 * run * in.step
+		for i, j, end := first, 4*run*out.step, first+4*floats; i < end; i, j = i+next, j+next {
+			v0 := load(in.at[0], i)
+			v1 := load(in.at[1], i)
+			v2 := load(in.at[2], i)
+			v3 := load(in.at[3], i)
+			v4 := v2.Sub(v0)
+			store(out.at[0], j, v4)
+			v6 := v2.Add(v1)
+			store(out.at[1], j, v6)
+			v8 := v2.Sub(v1)
+			store(out.at[2], j, v8)
+			v10 := v3.Sub(v1)
+			store(out.at[3], j, v10)
+		}
+	}
+	avx.Leave()
+}
+
+func portableOutputF43(out, in *lines, runs, floats int) {
+	var v simd.Float32s
+	k0 := splat(0.70710677)
+	k1 := splat(1.4142135)
+	k2 := splat(0.5)
+	k3 := splat(2)
+	k4 := splat(0.35355338)
+	k5 := splat(2.828427)
+	next := 4 * v.Len()
+	for run := range runs {
+		first := 4 * run * in.step
+		for i, j, end := first, 4*run*out.step, first+4*floats; i < end; i, j = i+next, j+next {
+			v0 := load(in.at[0], i)
+			v1 := load(in.at[1], i)
+			v2 := load(in.at[2], i)
+			v3 := load(in.at[3], i)
+			v4 := load(in.at[4], i)
+			v5 := load(in.at[5], i)
+			v6 := v3.Sub(v4)
+			v7 := v4.Add(v3)
+			v8 := v1.Sub(v2)
+			v9 := v2.Add(v1)
+			v10 := v0.Add(v7).Add(v9)
+			store(out.at[0], j, v10)
+			v12 := v8.MulAdd(k0, v6.Mul(k1))
+			store(out.at[1], j, v12)
+			v14 := v9.MulAdd(k2, v7.Mul(k3))
+			store(out.at[2], j, v14)
+			v16 := v8.MulAdd(k4, v6.MulAdd(k5, v5))
+			store(out.at[3], j, v16)
+		}
+	}
+	avx.Leave()
+}
+
+func portableRectify(out, in *lines, runs, floats int) {
+	var v simd.Float32s
+	k0 := splat(0)
+	next := 4 * v.Len()
+	for run := range runs {
+		first := 4 * run * in.step
+		for i, j, end := first, 4*run*out.step, first+4*floats; i < end; i, j = i+next, j+next {
+			store(out.at[0], j, larger(load(in.at[0], i), k0))
+		}
+	}
+	avx.Leave()
+}
+
+func portableAddChannels(out, in *lines, runs, floats int) {
+	var v simd.Float32s
+	next := 4 * v.Len()
+	for run := range runs {
+		first := 4 * run * in.step
+		for i, j, end := first, 4*run*out.step, first+4*floats; i < end; i, j = i+next, j+next {
+			store(out.at[0], j, larger(load(in.at[0], i).Add(load(in.at[1], i-first)), load(in.at[2], i-first)))
+		}
+	}
+	avx.Leave()
+}
+
+func portablePoolBlocks(out, in *lines, runs, floats int) {
+	var v simd.Float32s
+	next := 4 * v.Len()
+	for run := range runs {
+		first := 4 * run * in.step
+		for i, j, end := first, 4*run*out.step, first+4*floats; i < end; i, j = i+next, j+next {
+			v0 := larger(load(in.at[0], i), load(in.at[1], i))
+			v1 := larger(load(in.at[2], i), load(in.at[3], i))
+			store(out.at[0], j, larger(larger(v0, v1).Add(load(in.at[4], i-first)), load(in.at[5], i-first)))
+		}
+	}
+	avx.Leave()
+}
+
+func portablePoolGrey(out, in *lines, runs, floats int) {
+	var v simd.Float32s
+	next := 4 * v.Len()
+	for run := range runs {
+		first := 4 * run * in.step
+		for i, j, end := first, 4*run*out.step, first+4*floats; i < end; i, j = i+next, j+next {
+			v0 := splat(scalar(in.at[0], first+0))
+			v1 := load(in.at[6], i-first)
+			v2 := v0.Mul(v1)
+			v3 := splat(scalar(in.at[0], first+4))
+			v4 := load(in.at[7], i-first)
+			v5 := v3.MulAdd(v4, v2)
+			v6 := v3.Mul(v1)
+			v7 := splat(scalar(in.at[0], first+8))
+			v8 := load(in.at[8], i-first)
+			v9 := v7.MulAdd(v8, v5)
+			v10 := v7.MulAdd(v4, v6)
+			v11 := splat(scalar(in.at[0], first+12))
+			v12 := v11.MulAdd(v8, v10)
+			v13 := splat(scalar(in.at[1], first+0))
+			v14 := load(in.at[9], i-first)
+			v15 := v13.MulAdd(v14, v9)
+			v16 := v13.Mul(v1)
+			v17 := splat(scalar(in.at[1], first+4))
+			v18 := load(in.at[10], i-first)
+			v19 := v17.MulAdd(v18, v15)
+			v20 := v17.MulAdd(v14, v12)
+			v21 := v17.MulAdd(v4, v16)
+			v22 := v17.Mul(v1)
+			v23 := splat(scalar(in.at[1], first+8))
+			v24 := load(in.at[11], i-first)
+			v25 := v23.MulAdd(v24, v19)
+			v26 := v23.MulAdd(v18, v20)
+			v27 := v23.MulAdd(v8, v21)
+			v28 := v23.MulAdd(v4, v22)
+			v29 := splat(scalar(in.at[1], first+12))
+			v30 := v29.MulAdd(v24, v26)
+			v31 := v29.MulAdd(v8, v28)
+			v32 := splat(scalar(in.at[2], first+0))
+			v33 := load(in.at[12], i-first)
+			v34 := v32.MulAdd(v33, v25)
+			v35 := v32.MulAdd(v14, v27)
+			v36 := splat(scalar(in.at[2], first+4))
+			v37 := load(in.at[13], i-first)
+			v38 := v36.MulAdd(v37, v34)
+			v39 := v36.MulAdd(v33, v30)
+			v40 := v36.MulAdd(v18, v35)
+			v41 := v36.MulAdd(v14, v31)
+			v42 := splat(scalar(in.at[2], first+8))
+			v43 := load(in.at[14], i-first)
+			v44 := v42.MulAdd(v43, v38)
+			v45 := v42.MulAdd(v37, v39)
+			v46 := v42.MulAdd(v24, v40)
+			v47 := v42.MulAdd(v18, v41)
+			v48 := splat(scalar(in.at[2], first+12))
+			v49 := v48.MulAdd(v43, v45)
+			v50 := v48.MulAdd(v24, v47)
+			v51 := splat(scalar(in.at[3], first+0))
+			v52 := v51.MulAdd(v33, v46)
+			v53 := splat(scalar(in.at[3], first+4))
+			v54 := v53.MulAdd(v37, v52)
+			v55 := v53.MulAdd(v33, v50)
+			v56 := splat(scalar(in.at[3], first+8))
+			v57 := v56.MulAdd(v43, v54)
+			v58 := v56.MulAdd(v37, v55)
+			v59 := splat(scalar(in.at[3], first+12))
+			v60 := v59.MulAdd(v43, v58)
+			v61 := larger(v44, v49)
+			v62 := larger(v57, v60)
+			store(out.at[0], j, larger(larger(v61, v62).Add(load(in.at[4], i-first)), load(in.at[5], i-first)))
+		}
+	}
+	avx.Leave()
+}
+
+func portableAddMoments(out, in *lines, runs, floats int) {
+	var v simd.Float32s
+	next := 4 * v.Len()
+	for run := range runs {
+		first := 4 * run * in.step
+		for i, j, end := first, 4*run*out.step, first+4*floats; i < end; i, j = i+next, j+next {
+			v0 := load(in.at[0], i).Sub(load(in.at[1], i-first))
+			store(out.at[0], j, v0.Add(load(out.at[0], j)))
+			store(out.at[1], j, v0.Mul(load(in.at[2], i).Sub(load(in.at[3], i-first))).Add(load(out.at[1], j)))
+		}
+	}
+	avx.Leave()
+}
+
+func portableAffine(out, in *lines, runs, floats int) {
+	var v simd.Float32s
+	next := 4 * v.Len()
+	for run := range runs {
+		first := 4 * run * in.step
+		for i, j, end := first, 4*run*out.step, first+4*floats; i < end; i, j = i+next, j+next {
+			store(out.at[0], j, load(in.at[0], i).Sub(load(in.at[1], i-first)).MulAdd(load(in.at[2], i-first), load(in.at[3], i-first)))
+		}
+	}
+	avx.Leave()
+}
+
+func portableAffinePlus(out, in *lines, runs, floats int) {
+	var v simd.Float32s
+	next := 4 * v.Len()
+	for run := range runs {
+		first := 4 * run * in.step
+		for i, j, end := first, 4*run*out.step, first+4*floats; i < end; i, j = i+next, j+next {
+			store(out.at[0], j, load(in.at[4], i).MulAdd(load(in.at[5], i-first), load(in.at[0], i).Sub(load(in.at[1], i-first)).MulAdd(load(in.at[2], i-first), load(in.at[3], i-first))))
+		}
+	}
+	avx.Leave()
+}
+
+func portableMove(out, in *lines, runs, floats int) {
+	var v simd.Float32s
+	next := 4 * v.Len()
+	for run := range runs {
+		first := 4 * run * in.step
+		for i, j, end := first, 4*run*out.step, first+4*floats; i < end; i, j = i+next, j+next {
+			store(out.at[0], j, load(in.at[0], i))
+		}
+	}
+	avx.Leave()
+}
+
+func portableInputBackF52(out, in *lines, runs, floats int) {
 	var v simd.Float32s
 	k0 := splat(-1.4142135)
 	k1 := splat(-0.70710677)
@@ -48,7 +368,7 @@ func inputBackF52(out, in *lines, runs, floats int) {
 	avx.Leave()
 }
 
-func filterF52(out, in *lines, runs, floats int) {
+func portableFilterF52(out, in *lines, runs, floats int) {
 	var v simd.Float32s
 	k0 := splat(-0.6666667)
 	k1 := splat(-0.47140452)
@@ -79,7 +399,7 @@ func filterF52(out, in *lines, runs, floats int) {
 	avx.Leave()
 }
 
-func filterBackF52(out, in *lines, runs, floats int) {
+func portableFilterBackF52(out, in *lines, runs, floats int) {
 	var v simd.Float32s
 	k0 := splat(-0.6666667)
 	k1 := splat(0.16666667)
@@ -108,7 +428,7 @@ func filterBackF52(out, in *lines, runs, floats int) {
 	avx.Leave()
 }
 
-func outputBackF52(out, in *lines, runs, floats int) {
+func portableOutputBackF52(out, in *lines, runs, floats int) {
 	var v simd.Float32s
 	k0 := splat(0.25)
 	k1 := splat(0.5)
@@ -146,7 +466,7 @@ func outputBackF52(out, in *lines, runs, floats int) {
 	avx.Leave()
 }
 
-func inputBackF23(out, in *lines, runs, floats int) {
+func portableInputBackF23(out, in *lines, runs, floats int) {
 	var v simd.Float32s
 	k0 := splat(-1)
 	next := 4 * v.Len()
@@ -169,7 +489,7 @@ func inputBackF23(out, in *lines, runs, floats int) {
 	avx.Leave()
 }
 
-func filterF23(out, in *lines, runs, floats int) {
+func portableFilterF23(out, in *lines, runs, floats int) {
 	var v simd.Float32s
 	k0 := splat(-1)
 	k1 := splat(0.5)
@@ -194,7 +514,7 @@ func filterF23(out, in *lines, runs, floats int) {
 	avx.Leave()
 }
 
-func filterBackF23(out, in *lines, runs, floats int) {
+func portableFilterBackF23(out, in *lines, runs, floats int) {
 	var v simd.Float32s
 	k0 := splat(0.5)
 	next := 4 * v.Len()
@@ -218,7 +538,7 @@ func filterBackF23(out, in *lines, runs, floats int) {
 	avx.Leave()
 }
 
-func outputBackF23(out, in *lines, runs, floats int) {
+func portableOutputBackF23(out, in *lines, runs, floats int) {
 	var v simd.Float32s
 	next := 4 * v.Len()
 	for run := range runs {
@@ -237,7 +557,7 @@ func outputBackF23(out, in *lines, runs, floats int) {
 	avx.Leave()
 }
 
-func inputBackF43(out, in *lines, runs, floats int) {
+func portableInputBackF43(out, in *lines, runs, floats int) {
 	var v simd.Float32s
 	k0 := splat(-1.4142135)
 	k1 := splat(-0.70710677)
@@ -275,7 +595,7 @@ func inputBackF43(out, in *lines, runs, floats int) {
 	avx.Leave()
 }
 
-func filterF43(out, in *lines, runs, floats int) {
+func portableFilterF43(out, in *lines, runs, floats int) {
 	var v simd.Float32s
 	k0 := splat(-0.33333334)
 	k1 := splat(-0.6666667)
@@ -309,7 +629,7 @@ func filterF43(out, in *lines, runs, floats int) {
 	avx.Leave()
 }
 
-func filterBackF43(out, in *lines, runs, floats int) {
+func portableFilterBackF43(out, in *lines, runs, floats int) {
 	var v simd.Float32s
 	k0 := splat(-0.6666667)
 	k1 := splat(0.16666667)
@@ -342,7 +662,7 @@ func filterBackF43(out, in *lines, runs, floats int) {
 	avx.Leave()
 }
 
-func outputBackF43(out, in *lines, runs, floats int) {
+func portableOutputBackF43(out, in *lines, runs, floats int) {
 	var v simd.Float32s
 	k0 := splat(0.5)
 	k1 := splat(0.35355338)
@@ -377,7 +697,7 @@ func outputBackF43(out, in *lines, runs, floats int) {
 	avx.Leave()
 }
 
-func outputF54(out, in *lines, runs, floats int) {
+func portableOutputF54(out, in *lines, runs, floats int) {
 	var v simd.Float32s
 	k0 := splat(2)
 	k1 := splat(0.5)
@@ -420,7 +740,7 @@ func outputF54(out, in *lines, runs, floats int) {
 	avx.Leave()
 }
 
-func input8(out, in *lines, runs, floats int) {
+func portableInput8(out, in *lines, runs, floats int) {
 	var v simd.Float32s
 	k0 := splat(-5.25)
 	k1 := splat(5.25)
@@ -471,7 +791,7 @@ func input8(out, in *lines, runs, floats int) {
 	avx.Leave()
 }
 
-func inputBackF54(out, in *lines, runs, floats int) {
+func portableInputBackF54(out, in *lines, runs, floats int) {
 	var v simd.Float32s
 	k0 := splat(-1)
 	k1 := splat(2)
@@ -522,7 +842,7 @@ func inputBackF54(out, in *lines, runs, floats int) {
 	avx.Leave()
 }
 
-func filterF54(out, in *lines, runs, floats int) {
+func portableFilterF54(out, in *lines, runs, floats int) {
 	var v simd.Float32s
 	k0 := splat(-1)
 	k1 := splat(-0.22222222)
@@ -567,7 +887,7 @@ func filterF54(out, in *lines, runs, floats int) {
 	avx.Leave()
 }
 
-func filterBackF54(out, in *lines, runs, floats int) {
+func portableFilterBackF54(out, in *lines, runs, floats int) {
 	var v simd.Float32s
 	k0 := splat(-0.22222222)
 	k1 := splat(0.7111111)
@@ -608,7 +928,7 @@ func filterBackF54(out, in *lines, runs, floats int) {
 	avx.Leave()
 }
 
-func outputBackF54(out, in *lines, runs, floats int) {
+func portableOutputBackF54(out, in *lines, runs, floats int) {
 	var v simd.Float32s
 	k0 := splat(0.0625)
 	k1 := splat(0.25)
@@ -652,7 +972,7 @@ func outputBackF54(out, in *lines, runs, floats int) {
 	avx.Leave()
 }
 
-func outputF45(out, in *lines, runs, floats int) {
+func portableOutputF45(out, in *lines, runs, floats int) {
 	var v simd.Float32s
 	k0 := splat(2)
 	k1 := splat(0.5)
@@ -691,7 +1011,7 @@ func outputF45(out, in *lines, runs, floats int) {
 	avx.Leave()
 }
 
-func inputBackF45(out, in *lines, runs, floats int) {
+func portableInputBackF45(out, in *lines, runs, floats int) {
 	var v simd.Float32s
 	k0 := splat(-1)
 	k1 := splat(2)
@@ -742,7 +1062,7 @@ func inputBackF45(out, in *lines, runs, floats int) {
 	avx.Leave()
 }
 
-func filterF45(out, in *lines, runs, floats int) {
+func portableFilterF45(out, in *lines, runs, floats int) {
 	var v simd.Float32s
 	k0 := splat(-1)
 	k1 := splat(-0.22222222)
@@ -788,7 +1108,7 @@ func filterF45(out, in *lines, runs, floats int) {
 	avx.Leave()
 }
 
-func filterBackF45(out, in *lines, runs, floats int) {
+func portableFilterBackF45(out, in *lines, runs, floats int) {
 	var v simd.Float32s
 	k0 := splat(-0.22222222)
 	k1 := splat(0.7111111)
@@ -831,7 +1151,7 @@ func filterBackF45(out, in *lines, runs, floats int) {
 	avx.Leave()
 }
 
-func outputBackF45(out, in *lines, runs, floats int) {
+func portableOutputBackF45(out, in *lines, runs, floats int) {
 	var v simd.Float32s
 	k0 := splat(0.25)
 	k1 := splat(0.125)
@@ -872,7 +1192,7 @@ func outputBackF45(out, in *lines, runs, floats int) {
 	avx.Leave()
 }
 
-func outputF36(out, in *lines, runs, floats int) {
+func portableOutputF36(out, in *lines, runs, floats int) {
 	var v simd.Float32s
 	k0 := splat(2)
 	k1 := splat(0.5)
@@ -906,7 +1226,7 @@ func outputF36(out, in *lines, runs, floats int) {
 	avx.Leave()
 }
 
-func inputBackF36(out, in *lines, runs, floats int) {
+func portableInputBackF36(out, in *lines, runs, floats int) {
 	var v simd.Float32s
 	k0 := splat(-1)
 	k1 := splat(2)
@@ -957,7 +1277,7 @@ func inputBackF36(out, in *lines, runs, floats int) {
 	avx.Leave()
 }
 
-func filterF36(out, in *lines, runs, floats int) {
+func portableFilterF36(out, in *lines, runs, floats int) {
 	var v simd.Float32s
 	k0 := splat(-1)
 	k1 := splat(-0.22222222)
@@ -1004,7 +1324,7 @@ func filterF36(out, in *lines, runs, floats int) {
 	avx.Leave()
 }
 
-func filterBackF36(out, in *lines, runs, floats int) {
+func portableFilterBackF36(out, in *lines, runs, floats int) {
 	var v simd.Float32s
 	k0 := splat(-0.22222222)
 	k1 := splat(0.7111111)
@@ -1049,7 +1369,7 @@ func filterBackF36(out, in *lines, runs, floats int) {
 	avx.Leave()
 }
 
-func outputBackF36(out, in *lines, runs, floats int) {
+func portableOutputBackF36(out, in *lines, runs, floats int) {
 	var v simd.Float32s
 	k0 := splat(0.25)
 	k1 := splat(0.5)
@@ -1086,7 +1406,7 @@ func outputBackF36(out, in *lines, runs, floats int) {
 	avx.Leave()
 }
 
-func outputF27(out, in *lines, runs, floats int) {
+func portableOutputF27(out, in *lines, runs, floats int) {
 	var v simd.Float32s
 	k0 := splat(0.5)
 	k1 := splat(2)
@@ -1113,7 +1433,7 @@ func outputF27(out, in *lines, runs, floats int) {
 	avx.Leave()
 }
 
-func inputBackF27(out, in *lines, runs, floats int) {
+func portableInputBackF27(out, in *lines, runs, floats int) {
 	var v simd.Float32s
 	k0 := splat(-1)
 	k1 := splat(2)
@@ -1164,7 +1484,7 @@ func inputBackF27(out, in *lines, runs, floats int) {
 	avx.Leave()
 }
 
-func filterF27(out, in *lines, runs, floats int) {
+func portableFilterF27(out, in *lines, runs, floats int) {
 	var v simd.Float32s
 	k0 := splat(-1)
 	k1 := splat(-0.22222222)
@@ -1212,7 +1532,7 @@ func filterF27(out, in *lines, runs, floats int) {
 	avx.Leave()
 }
 
-func filterBackF27(out, in *lines, runs, floats int) {
+func portableFilterBackF27(out, in *lines, runs, floats int) {
 	var v simd.Float32s
 	k0 := splat(-0.22222222)
 	k1 := splat(0.7111111)
@@ -1259,7 +1579,7 @@ func filterBackF27(out, in *lines, runs, floats int) {
 	avx.Leave()
 }
 
-func outputBackF27(out, in *lines, runs, floats int) {
+func portableOutputBackF27(out, in *lines, runs, floats int) {
 	var v simd.Float32s
 	k0 := splat(0.5)
 	k1 := splat(2)
