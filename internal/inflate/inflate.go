@@ -1,6 +1,6 @@
 // Package inflate unpacks a deflate stream (RFC 1951) that lies whole in memory into a buffer of known size.
 // With no window to slide and no reader to call for each byte, it is several times faster than a streaming
-// decoder, which is what reading a compressed volume waits for. It knows nothing of gzip, zlib or zip.
+// decoder, which is what reading a compressed volume waits for. It knows nothing of the files that hold one.
 package inflate
 
 import (
@@ -9,6 +9,10 @@ import (
 	"io"
 	"sync"
 )
+
+// MaxRatio bounds what one byte of a stream can stand for, so a declared size can be doubted before it is allocated.
+// Deflate's best is 258 bytes for two bits.
+const MaxRatio = 1032
 
 var (
 	// ErrCorrupt means that the stream breaks the format's rules. One that is cut off gives [io.ErrUnexpectedEOF].

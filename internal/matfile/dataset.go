@@ -1,6 +1,10 @@
 package matfile
 
-import "slices"
+import (
+	"slices"
+
+	"sulcus/internal/inflate"
+)
 
 const (
 	fixedPoint    = 0
@@ -224,7 +228,7 @@ func (p *pipeline) undo(data []byte, skipped int) ([]byte, error) {
 }
 
 func (p *pipeline) inflate(packed []byte, size int) ([]byte, error) {
-	if size > deflateRatio*len(packed) {
+	if size > inflate.MaxRatio*len(packed) {
 		return nil, format.CutOff()
 	}
 	p.inflated = slices.Grow(p.inflated[:0], size)[:size]

@@ -7,11 +7,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"fmt"
-	"hash/adler32"
-	"math"
-	"math/bits"
 	"slices"
-	"unicode/utf16"
 
 	"sulcus/internal/codec"
 	"sulcus/internal/inflate"
@@ -58,12 +54,6 @@ type element struct {
 	bigEndian     bool
 }
 
-// Is reports whether head, the first 128 bytes or more of a file, is the start of a MAT file.
-func Is(head []byte) bool {
-	version, _ := header(head)
-	return version == version5 || version == version73
-}
-
 func header(data []byte) (version uint16, order binary.ByteOrder) {
 	if len(data) < headerSize || bytes.IndexByte(data[:4], 0) >= 0 {
 		return 0, nil
@@ -104,101 +94,6 @@ func (a *Array) Field(path ...string) *Array {
 	return nil
 }
 
-// Number is a type to which Values can convert.
-type Number interface {
-	~int8 | ~uint8 | ~int16 | ~uint16 | ~int32 | ~uint32 | ~int64 | ~uint64 | ~int | ~float32 | ~float64
-}
-
-// Values returns the numbers of a Numeric or Char array row by row, as MATLAB displays them, and
-// page after page. They pass through float64 and are converted as Go does, so T should be wide enough.
-func Values[T Number](a *Array) ([]T, error) {
-	if a == nil {
-		return nil, format.Malformed("an array is missing")
-	}
-	if a.Class != Numeric && a.Class != Char {
-		return nil, format.Unsupported("%q is not an array of real numbers", a.Name)
-	}
-	raw, err := a.load()
-	if err != nil {
-		return nil, err
-	}
-	values := make([]T, len(raw)/a.element.size)
-	if len(values) == 0 {
-		return values, nil
-	}
-	rows, columns := a.Dims[0], a.Dims[1]
-	for start := 0; start < len(values); start += rows * columns {
-		transpose(values[start:], raw[start*a.element.size:], a.element, rows, columns)
-	}
-	return values, nil
-}
-
-// transpose converts one page, a tile at a time to stay within the cache.
-func transpose[T Number](dst []T, raw []byte, e element, rows, columns int) {
-	const side = 32
-	var tile [side][side]float64
-	for x := 0; x < columns; x += side {
-		for y := 0; y < rows; y += side {
-			width, height := min(side, columns-x), min(side, rows-y)
-			for i := range width {
-				e.widen(tile[i][:height], raw[((x+i)*rows+y)*e.size:])
-			}
-			for j := range height {
-				row := dst[(y+j)*columns+x:][:width]
-				for i := range row {
-					row[i] = T(tile[i][j])
-				}
-			}
-		}
-	}
-}
-
-// Text returns the characters of a Char array, row after row.
-func (a *Array) Text() (string, error) {
-	if a != nil && a.Class != Char {
-		return "", format.Unsupported("%q is not text", a.Name)
-	}
-	units, err := Values[uint16](a)
-	return string(utf16.Decode(units)), err
-}
-
-// widen fills dst from the front of raw.
-func (e element) widen(dst []float64, raw []byte) {
-	if e == (element{size: 2, signed: true}) { // most scans
-		for i := range dst {
-			dst[i] = float64(int16(binary.LittleEndian.Uint16(raw[2*i:])))
-		}
-		return
-	}
-	spare := uint(64-8*e.size) & 63
-	for i := range dst {
-		var word uint64
-		switch e.size {
-		case 1:
-			word = uint64(raw[i])
-		case 2:
-			word = uint64(binary.LittleEndian.Uint16(raw[2*i:]))
-		case 4:
-			word = uint64(binary.LittleEndian.Uint32(raw[4*i:]))
-		default:
-			word = binary.LittleEndian.Uint64(raw[8*i:])
-		}
-		if e.bigEndian {
-			word = bits.ReverseBytes64(word) >> spare
-		}
-		switch {
-		case e.signed:
-			dst[i] = float64(int64(word<<spare) >> spare)
-		case !e.float:
-			dst[i] = float64(word)
-		case e.size == 4:
-			dst[i] = float64(math.Float32frombits(uint32(word)))
-		default:
-			dst[i] = math.Float64frombits(word)
-		}
-	}
-}
-
 // byteSize is the size of an array of the given dimensions, or false if it passes limit.
 func byteSize(dims []int, elementSize, limit int) (int, bool) {
 	if slices.Contains(dims, 0) {
@@ -214,21 +109,10 @@ func byteSize(dims []int, elementSize, limit int) (int, bool) {
 	return size, true
 }
 
-// deflateRatio bounds what one byte of a deflate stream can stand for, so a declared size can be doubted before it is allocated.
-const deflateRatio = 1032
-
-// unpack fills dst from a zlib stream (RFC 1950) of just that size, and verifies its checksum.
+// unpack fills dst from a zlib stream of just that size.
 func unpack(dst, packed []byte) error {
-	const methodDeflate = 8
-	if len(packed) < 2 || packed[0]&15 != methodDeflate || binary.BigEndian.Uint16(packed)%31 != 0 {
-		return format.Malformed("compressed data has a bad header")
-	}
-	used, err := inflate.Fill(dst, packed[2:])
-	if err != nil {
+	if err := inflate.FillZlib(dst, packed); err != nil {
 		return fmt.Errorf("%w: %w", format.Malformed("compressed data is damaged"), err)
-	}
-	if !bytes.HasPrefix(packed[2+used:], binary.BigEndian.AppendUint32(nil, adler32.Checksum(dst))) {
-		return format.Malformed("compressed data fails its checksum")
 	}
 	return nil
 }

@@ -56,7 +56,7 @@ func TestStructsTextAndEmptyArrays(t *testing.T) {
 		t.Run(fmt.Sprintf("%+v", file), func(t *testing.T) {
 			data := file.Bytes(slice())
 			root, err := matfile.Open(data, limit)
-			if err != nil || !matfile.Is(data) {
+			if err != nil {
 				t.Fatal(err)
 			}
 			if pid, err := root.Field("cjdata", "PID").Text(); err != nil || pid != "MR04é" {
@@ -154,7 +154,7 @@ func TestDamageGivesAnErrorOfAKnownKind(t *testing.T) {
 func TestOtherFilesAreNotTakenForMAT(t *testing.T) {
 	appleDouble := append([]byte{0, 5, 0x16, 7}, make([]byte, 200)...)
 	for _, data := range [][]byte{nil, []byte("MATLAB 5.0 MAT-file"), appleDouble} {
-		if _, err := matfile.Open(data, limit); matfile.Is(data) || !errors.Is(err, codec.ErrMalformed) {
+		if _, err := matfile.Open(data, limit); !errors.Is(err, codec.ErrMalformed) {
 			t.Errorf("%q: %v", data, err)
 		}
 	}

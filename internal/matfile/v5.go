@@ -103,7 +103,7 @@ func (r *v5Reader) inflate(packed []byte) (tagged, error) {
 	if r.unpacked += size; r.unpacked > r.maxBytes {
 		return tagged{}, format.TooLarge("it unpacks to more than the limit of %d bytes", r.maxBytes)
 	}
-	if size > deflateRatio*len(packed) {
+	if size > inflate.MaxRatio*len(packed) {
 		return tagged{}, format.CutOff()
 	}
 	whole := make([]byte, len(tag)+size)

@@ -14,7 +14,9 @@ import (
 
 	"github.com/suyashkumar/dicom/pkg/tag"
 
+	"sulcus/internal/codec"
 	"sulcus/internal/codec/codectest"
+	"sulcus/internal/codec/encodetest"
 	"sulcus/internal/scan/scantest"
 )
 
@@ -124,8 +126,8 @@ func TestFramesInSeveralFragments(t *testing.T) {
 	v := scantest.Volume{Size: [3]int{2, 1, 2}, Spacing: [3]float64{1, 1, 5}, At: func(x, _, z int) float64 { return float64(x + 2*z) }}
 	var fragments scantest.Fragments
 	var table []byte
-	for frame, offset := uint16(0), 0; frame < 2; frame++ {
-		stream := scantest.LosslessJPEG([]uint16{2 * frame, 2*frame + 1}, 2)
+	for frame, offset := int32(0), 0; frame < 2; frame++ {
+		stream := encodetest.LosslessJPEG(&codec.Image{Width: 2, Height: 1, Components: 1, Precision: 16, Samples: []int32{2 * frame, 2*frame + 1}})
 		fragments, table = append(fragments, stream[:10], stream[10:]), binary.LittleEndian.AppendUint32(table, uint32(offset))
 		offset += 16 + len(stream) + len(stream)%2
 	}

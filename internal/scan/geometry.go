@@ -146,7 +146,7 @@ func (s *Slice) stretch(width, height int) {
 	if width == s.Width && height == s.Height {
 		return
 	}
-	pix := pixelPool.get(width * height)
+	pix := pixelPool.Get(width * height)
 	if width == s.Width {
 		for y, tap := range taps(s.Height, height) {
 			row, above, below := pix[y*width:][:width], s.Pix[tap.before*width:][:width], s.Pix[tap.after*width:][:width]

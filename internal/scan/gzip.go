@@ -58,5 +58,5 @@ func inflateAtOnce(stream []byte, size, limit int64, checksum uint32) []byte {
 	return data
 }
 
-// maxInflated bounds what deflate can unpack from so many bytes: its best is 258 bytes for two bits.
-func maxInflated(packed int64) int64 { return 1032 * packed }
+// maxInflated bounds what deflate can unpack from so many bytes.
+func maxInflated(packed int64) int64 { return inflate.MaxRatio * packed }

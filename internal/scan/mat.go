@@ -51,10 +51,12 @@ func readMatrix(file File, field string) (*Slice, error) {
 	if slice.Width, slice.Height, err = matrixSize(record, field); err != nil {
 		return nil, err
 	}
-	if slice.Pix, err = matfile.Values[float32](record.Field(field)); err != nil {
+	if slice.Pix, err = matfile.ValuesIn(record.Field(field), pixelPool.Get); err != nil {
 		return nil, err
 	}
-	fillGaps(slice.Pix)
+	if !record.Field(field).Whole() {
+		fillGaps(slice.Pix)
+	}
 	return slice, nil
 }
 

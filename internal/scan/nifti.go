@@ -8,6 +8,8 @@ import (
 	"io"
 	"math"
 	"slices"
+
+	"sulcus/internal/codec"
 )
 
 // niftiHeader holds the fields that matter, from either version of the header (nifti1.h and nifti2.h).
@@ -229,7 +231,7 @@ func readNIfTI(file File, stream *bufio.Reader) (*Study, error) {
 	}}
 	if length := size / h.dim[3]; file.onDisk {
 		voxels.frame = func(place int) (samples, error) {
-			data := bytePool.get(int(length))
+			data := codec.Buffers.Get(int(length))
 			err := readPart(file, data, int64(h.offset)+int64(place)*length)
 			frame := kind.read(data, &h)
 			frame.borrowed = data

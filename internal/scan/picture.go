@@ -11,7 +11,11 @@ import (
 	"image/png"
 	"io"
 
+	"golang.org/x/image/bmp"
+	"golang.org/x/image/tiff"
+
 	"sulcus/internal/codec"
+	"sulcus/internal/codec/greypng"
 	"sulcus/internal/codec/jpeg"
 )
 
@@ -25,8 +29,9 @@ type pictureFormat struct {
 }
 
 var (
-	pngFormat  = pictureFormat{"PNG", png.DecodeConfig, generally(png.Decode), pngExif}
+	pngFormat  = pictureFormat{"PNG", png.DecodeConfig, decodePNG, pngExif}
 	jpegFormat = pictureFormat{"JPEG", stdjpeg.DecodeConfig, decodeJPEG, jpegExif}
+	bmpFormat  = pictureFormat{"BMP", explained(bmp.DecodeConfig), generally(bmp.Decode), nil}
 )
 
 func (f pictureFormat) read(file File, stream *bufio.Reader) (*Study, error) {
@@ -64,6 +69,17 @@ func (f pictureFormat) measure(content io.Reader) (image.Config, error) {
 	return config, checkPixels(int64(config.Width), int64(config.Height))
 }
 
+// explained tells a variant that has no reader from damage.
+func explained[T any](read func(io.Reader) (T, error)) func(io.Reader) (T, error) {
+	return func(content io.Reader) (T, error) {
+		result, err := read(content)
+		if _, variant := errors.AsType[tiff.UnsupportedError](err); variant || errors.Is(err, bmp.ErrUnsupported) {
+			err = unreadable(err.Error(), "save it as PNG")
+		}
+		return result, err
+	}
+}
+
 // generally adapts a decoder of the standard kind.
 func generally(decode func(io.Reader) (image.Image, error)) func([]byte) (samples, view, error) {
 	return func(file []byte) (samples, view, error) {
@@ -74,6 +90,17 @@ func generally(decode func(io.Reader) (image.Image, error)) func([]byte) (sample
 		grey, stored := pictureSamples(picture)
 		return grey, stored, nil
 	}
+}
+
+// decodePNG leaves to the standard library what is not plain grey.
+func decodePNG(file []byte) (samples, view, error) {
+	picture, buffer := greypng.Decode(file, MaxPixels)
+	if picture == nil {
+		return generally(png.Decode)(file)
+	}
+	grey, stored := pictureSamples(picture)
+	grey.borrowed = buffer
+	return grey, stored, nil
 }
 
 // decodeJPEG leaves to the standard library only the rarer kinds, such as progressive and CMYK.
@@ -92,7 +119,7 @@ func decodeJPEG(file []byte) (samples, view, error) {
 		}
 		mixer = greyer{chroma: luma.Chroma * luma.Chroma, luma: float64(energy) / float64(len(luma.Pix))}
 	}
-	return samples{values: array[uint8](luma.Pix), rescale: identity, colour: mixer.colour()}, rowMajor(luma.Width, luma.Height), nil
+	return samples{values: array[uint8](luma.Pix), rescale: identity, colour: mixer.colour(), borrowed: luma.Pix}, rowMajor(luma.Width, luma.Height), nil
 }
 
 // pictureSamples takes the stored numbers as they are: colour profiles and gamma are ignored, and what is
@@ -109,6 +136,16 @@ func pictureSamples(picture image.Image) (samples, view) {
 		return greyOf(len(p.Pix)/4, func(i int) (_, _, _ uint32) {
 			return uint32(p.Pix[4*i]), uint32(p.Pix[4*i+1]), uint32(p.Pix[4*i+2])
 		}), strided(p.Stride / 4)
+	case *image.Paletted:
+		var colours [256][3]uint32
+		for i, c := range p.Palette[:min(len(p.Palette), len(colours))] {
+			red, green, blue, _ := c.RGBA()
+			colours[i] = [3]uint32{red >> 8, green >> 8, blue >> 8}
+		}
+		return greyOf(len(p.Pix), func(i int) (_, _, _ uint32) {
+			c := &colours[p.Pix[i]]
+			return c[0], c[1], c[2]
+		}), strided(p.Stride)
 	}
 	// The rest answer in 16 bits, already multiplied by alpha.
 	wide, shift := picture.(image.RGBA64Image), 8

@@ -3,13 +3,16 @@ package scan
 import (
 	"bytes"
 	"encoding/binary"
+	"errors"
 	"image"
 	"image/color"
 	"image/draw"
 	"math"
+	"os"
 	"slices"
 	"testing"
 
+	"github.com/samber/lo"
 	"golang.org/x/image/tiff"
 
 	"sulcus/internal/matfile/mattest"
@@ -81,6 +84,16 @@ const (
 func TestWebP(t *testing.T) {
 	wantPixels(t, sliceOf(t, decode(t, []byte(turnedWebP)), 0), 200, 10)
 	wantPixels(t, sliceOf(t, decode(t, []byte(whiteWebP)), 0), 255)
+}
+
+// Pillow wrote these lossy pictures: noise, and the same above so much black that its own data ends in zeros.
+func TestWebPWithAWipedEnd(t *testing.T) {
+	noise, bordered := lo.Must(os.ReadFile("testdata/noise.webp")), lo.Must(os.ReadFile("testdata/bordered.webp"))
+	if err := errors.Join(readAll("noise", noise), readAll("bordered", bordered)); err != nil || !bytes.HasSuffix(bordered, make([]byte, 40)) {
+		t.Fatalf("sound files gave %v", err)
+	}
+	clear(noise[len(noise)/2:])
+	wantError(t, readAll("noise", noise), ErrDamaged, "wiped")
 }
 
 func TestFigshare(t *testing.T) {

@@ -5,7 +5,11 @@ import (
 	"math"
 	"slices"
 	"unsafe"
+
+	"sulcus/internal/codec"
 )
+
+var pixelPool codec.Pool[float32]
 
 // A view says where each pixel of a slice lies among stored samples: at origin + x*stepX + y*stepY.
 // Every flip, quarter turn and cut across a volume is a view, so samples are copied once.
@@ -47,12 +51,12 @@ type samples struct {
 	values values
 	rescale
 	colour float32
-	// borrowed, if set, lies under the values and goes back to bytePool after one cut.
+	// borrowed, if set, lies under the values and goes back to codec.Buffers after one cut.
 	borrowed []byte
 }
 
 func (s samples) cut(v view) *Slice {
-	defer bytePool.put(s.borrowed)
+	defer codec.Buffers.Put(s.borrowed)
 	return &Slice{Width: v.width, Height: v.height, Pix: s.values.gather(v, s.rescale), Colour: s.colour}
 }
 
@@ -67,7 +71,10 @@ type number interface {
 type array[T number] []T
 
 func (a array[T]) gather(v view, scale rescale) []float32 {
-	pix := pixelPool.get(v.width * v.height)
+	pix := pixelPool.Get(v.width * v.height)
+	if v.stepX == 1 && v.stepY == v.width { // nothing lies between the rows
+		v.width, v.height = len(pix), 1
+	}
 	var levels *[256]float32 // what each byte comes to
 	if unsafe.Sizeof(T(0)) == 1 && scale != identity && len(pix) > len(levels) {
 		levels = new([256]float32)

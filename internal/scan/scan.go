@@ -26,7 +26,7 @@ type Slice struct {
 
 // Recycle gives up the slice's pixels for a later slice to use. It is never required.
 func (s *Slice) Recycle() {
-	pixelPool.put(s.Pix)
+	pixelPool.Put(s.Pix)
 	s.Pix = nil
 }
 

@@ -74,9 +74,9 @@ func readerFor(head signature) reader {
 	case head.has(0, "II*\x00", "MM\x00*"):
 		return readTIFF
 	case head.has(0, "BM") && head.has(15, "\x00\x00\x00"):
-		return readBMP
+		return bmpFormat.read
 	case head.has(0, "RIFF") && head.has(8, "WEBP"):
-		return readWebP
+		return webpFormat.read
 	case isBareDICOM(head):
 		return readDICOM
 	}

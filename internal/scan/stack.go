@@ -162,7 +162,7 @@ func readLayers(count, area int, read func(int) (samples, error)) (samples, erro
 
 // gather takes one line from each frame. One of the view's steps must go from frame to frame.
 func (l layers) gather(v view, _ rescale) []float32 {
-	pix := pixelPool.get(v.width * v.height)
+	pix := pixelPool.Get(v.width * v.height)
 	to := rowMajor(v.width, v.height)
 	if v.stepX == l.area || v.stepX == -l.area {
 		v, to = v.transposed(), to.transposed()

@@ -79,39 +79,43 @@ func (d *decoder) dctScan(scan marker.Scan) error {
 		for i := range parts {
 			parts[i].lastDC = 0
 		}
-		for x, y := first%columns, first/columns; first < end; first++ {
+		for first < end {
+			x, y, units := first%columns, first/columns, 1
+			if len(parts) == 1 {
+				units = min(columns-x, end-first)
+			}
 			for i := range parts {
-				if !parts[i].readUnit(&d.bits, x, y) {
-					return d.bits.fault()
+				c := &parts[i]
+				for row := y * c.down; row < (y+1)*c.down; row++ {
+					if !c.readBlocks(&d.bits, 8*(row*c.stride+x*c.across), units*c.across) {
+						return d.bits.fault()
+					}
 				}
 			}
-			if x++; x == columns {
-				x, y = 0, y+1
-			}
+			first += units
 		}
 		return nil
 	})
 }
 
-// readUnit decodes the component's blocks in the coding unit at (x, y), and reports whether they were sound.
-func (c *scanComponent) readUnit(r *bitReader, x, y int) bool {
-	for row := y * c.down; row < (y+1)*c.down; row++ {
-		for column := x * c.across; column < (x+1)*c.across; column++ {
-			difference, sound := r.difference(c.dc)
-			if !sound {
-				return false
-			}
-			c.lastDC += difference
-			dc, offset := c.lastDC*int32(c.quant[0].step), 8*(row*c.stride+column)
-			if next := c.ac.shortcuts[window(r.ahead(), r.at&7)>>(64-lookupBits)]; next.advance == endOfBlock && c.wide == nil {
-				r.at += uint(next.bits)
-				c.putFlat(dc, offset)
-			} else {
-				sound = r.coefficients(c.ac, c.quant, c.nextBlock(dc, offset))
-			}
-			if !sound || r.at > r.end {
-				return false
-			}
+// readBlocks decodes blocks that lie side by side from an offset in the plane, and reports whether they were sound.
+func (c *scanComponent) readBlocks(r *bitReader, offset, count int) bool {
+	for end := offset + 8*count; offset < end; offset += 8 {
+		w := window(r.ahead(), r.at&7)
+		s := c.dc.symbol(w)
+		if r.at += s.bits(); s == 0 || r.at > r.end {
+			return false
+		}
+		c.lastDC += s.difference(w)
+		dc := c.lastDC * int32(c.quant[0].step)
+		if next := c.ac.shortcuts[w<<s.bits()>>(64-lookupBits)]; next.advance == endOfBlock && c.wide == nil {
+			r.at += uint(next.bits)
+			c.putFlat(dc, offset)
+		} else if !r.coefficients(c.ac, c.quant, c.nextBlock(dc, offset)) {
+			return false
+		}
+		if r.at > r.end {
+			return false
 		}
 	}
 	return true
@@ -124,11 +128,9 @@ func (r *bitReader) coefficients(h *huffmanTable, quant *quantTable, b *block) b
 	for left := window(data, at); k < 63; {
 		whole, next := window(data, at), h.shortcuts[left>>(64-lookupBits)]
 		if next.bits == 0 {
-			s := h.lookup[whole>>(64-lookupBits)]
+			s := h.symbol(whole)
 			if s == 0 {
-				if s = h.longSymbol(whole); s == 0 {
-					return false
-				}
+				return false
 			}
 			next = newShortcut(s, whole)
 		}

@@ -32,6 +32,9 @@ func (s symbol) number(window uint64) int32 {
 	return int32(magnitude ^ negative - negative)
 }
 
+// difference is number for a DC or lossless code. Category 16 is 32768 with no bits to follow, and reads as a run of one.
+func (s symbol) difference(window uint64) int32 { return s.number(window) + int32(s.run())<<15 }
+
 type huffmanTable struct {
 	lookup    [1 << lookupBits]symbol // for the short codes
 	shortcuts [1 << lookupBits]shortcut
@@ -40,6 +43,17 @@ type huffmanTable struct {
 	values        []byte
 }
 
+// symbol decodes the code at the top of window.
+func (h *huffmanTable) symbol(window uint64) (s symbol) {
+	if s = h.lookup[window>>(64-lookupBits)]; s == 0 {
+		s = h.longSymbol(window)
+	}
+	return s
+}
+
+// longSymbol stays a call, so that symbol is small enough to be inlined.
+//
+//go:noinline
 func (h *huffmanTable) longSymbol(window uint64) symbol {
 	code := int(window >> (64 - maxCodeLen))
 	for n := lookupBits + 1; n <= maxCodeLen; n++ {
@@ -145,18 +159,6 @@ func window(data *[reach]byte, at uint) uint64 {
 
 // ahead returns the bytes from the current one on, which must not be past the end.
 func (r *bitReader) ahead() *[reach]byte { return (*[reach]byte)(r.data[r.at>>3:]) }
-
-// difference reads a code and the number after it, and reports whether they were sound.
-func (r *bitReader) difference(h *huffmanTable) (int32, bool) {
-	w := window(r.ahead(), r.at&7)
-	s := h.lookup[w>>(64-lookupBits)]
-	if s == 0 {
-		s = h.longSymbol(w)
-	}
-	r.at += s.bits()
-	// Category 16 is 32768 with no bits to follow, and reads as a run of one with no size.
-	return s.number(w) + int32(s.run())<<15, s != 0 && r.at <= r.end
-}
 
 // fault says why reading failed.
 func (r *bitReader) fault() error {

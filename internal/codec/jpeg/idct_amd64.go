@@ -2,10 +2,7 @@
 
 package jpeg
 
-import (
-	"encoding/binary"
-	"simd/archsimd"
-)
+import "simd/archsimd"
 
 type (
 	vector = archsimd.Int32x8
@@ -44,11 +41,7 @@ func inverse8(dst []uint8, stride int, blocks []block, offsets []int) {
 	}
 	archsimd.ClearAVXUpperBits()
 	for i := range blocks {
-		at := offsets[i]
-		for y := range 8 {
-			binary.LittleEndian.PutUint64(dst[at:at+8:at+8], rows[i][y])
-			at += stride
-		}
+		putRows(dst[offsets[i]:], stride, &rows[i])
 	}
 }
 

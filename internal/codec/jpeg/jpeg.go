@@ -41,6 +41,7 @@ func Decode(data []byte, maxPixels int) (*codec.Image, error) {
 			interleave(img, c, p.wide, d)
 		} else {
 			interleave(img, c, p.narrow, d)
+			codec.Buffers.Put(p.narrow)
 		}
 	}
 	return img, nil
@@ -63,7 +64,7 @@ func interleave[T uint8 | uint16](img *codec.Image, c int, plane []T, d *decoder
 // Luma is the brightness of a picture, row by row from the top left.
 type Luma struct {
 	Width, Height int
-	Pix           []uint8
+	Pix           []uint8 // from codec.Buffers
 	// Chroma is the root mean square of the pixels' distances from grey in the plane of Cb and Cr,
 	// in the same units as Pix. It is 0 for a grey picture, however that was coded.
 	Chroma float64
@@ -75,6 +76,11 @@ func DecodeLuma(data []byte, maxPixels int) (*Luma, error) {
 	d := &decoder{maxPixels: maxPixels, lumaOnly: true}
 	if err := d.decode(data); err != nil {
 		return nil, err
+	}
+	// Zeros are often valid codes, so a file whose end was wiped can seem whole. It has data left, and no marker after.
+	const padding = 64 // bits
+	if len(d.Rest) == 0 && d.bits.end-d.bits.at > padding {
+		return nil, format.Malformed("its end is missing or wiped")
 	}
 	pix, stride := d.planes[0].narrow, d.planes[0].stride
 	for y := 1; y < d.Height && stride != d.Width; y++ {

@@ -7,7 +7,6 @@ import (
 	"image/color"
 	stdjpeg "image/jpeg"
 	"math"
-	"math/bits"
 	"slices"
 	"testing"
 
@@ -15,6 +14,7 @@ import (
 
 	"sulcus/internal/codec"
 	"sulcus/internal/codec/codectest"
+	"sulcus/internal/codec/encodetest"
 )
 
 func TestMain(m *testing.M) { codectest.Main(m) }
@@ -32,52 +32,12 @@ func TestOtherEncoders(t *testing.T) {
 	codectest.CheckAll(t, decodeLuma, codectest.Load(t, "testdata/luma.json.gz"), 2)
 }
 
-// encodeLossless predicts from the left. Category n has a code of n+1 bits, but for the last two, so long codes are met too.
-func encodeLossless(img *codec.Image) []byte {
-	n := byte(img.Components)
-	out := []byte{0xff, 0xd8, 0xff, sofLossless, 0, 8 + 3*n, byte(img.Precision), 0, byte(img.Height), 0, byte(img.Width), n}
-	scan := []byte{0xff, 0xda, 0, 6 + 2*n, n}
-	for c := range n {
-		out, scan = append(out, c, 0x11, 0), append(scan, c, 0)
-	}
-	out = slices.Concat(out, []byte{0xff, dht, 0, 36, 0}, bytes.Repeat([]byte{1}, 15), []byte{2},
-		[]byte{0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16}, scan, []byte{1, 0, 0})
-	pending := 1
-	put := func(value, count int) {
-		for i := count - 1; i >= 0; i-- {
-			if pending = pending<<1 | value>>i&1; pending == 0x1ff {
-				out, pending = append(out, 0xff, 0), 1
-			} else if pending >= 0x100 {
-				out, pending = append(out, byte(pending)), 1
-			}
-		}
-	}
-	row := img.Width * img.Components
-	for i, sample := range img.Samples {
-		predicted := int32(1) << (img.Precision - 1)
-		if i%row >= img.Components {
-			predicted = img.Samples[i-img.Components]
-		} else if i >= row {
-			predicted = img.Samples[i-row]
-		}
-		difference := int(int16(sample - predicted))
-		if size := bits.Len(uint(max(difference, -difference))); size == 16 {
-			put(0xffff, 16)
-		} else {
-			put(-2, size+1)
-			put(difference+difference>>31, size)
-		}
-	}
-	put(-1, 7)
-	return out
-}
-
 func TestLosslessRoundTrip(t *testing.T) {
 	halfTurn := &codec.Image{Width: 3, Height: 1, Components: 1, Precision: 16, Samples: []int32{0, 32768, 0}}
 	rapid.Check(t, func(t *rapid.T) {
 		picture := codectest.Picture(t, rapid.IntRange(1, 4).Draw(t, "components"), rapid.IntRange(2, 16).Draw(t, "bits"))
 		for _, want := range []*codec.Image{picture, halfTurn} {
-			got, err := Decode(encodeLossless(want), codectest.Limit)
+			got, err := Decode(encodetest.LosslessJPEG(want), codectest.Limit)
 			if err != nil || codectest.Difference(t, got, want) != 0 {
 				t.Fatal("the samples changed: ", err)
 			}
@@ -166,6 +126,18 @@ func TestALostRestartIntervalIsNoticed(t *testing.T) {
 	stream = slices.Delete(stream, bytes.Index(stream, []byte{0xff, 0xd0}), bytes.Index(stream, []byte{0xff, 0xd1}))
 	if _, err := Decode(stream, codectest.Limit); !errors.Is(err, codec.ErrMalformed) {
 		t.Error(err)
+	}
+}
+
+func TestAWipedEndIsNoticed(t *testing.T) {
+	// The first code of these tables ends a block, so zeros decode to flat blocks long before they run out.
+	table := func(class byte) []byte { return append([]byte{0xff, dht, 0, 20, class << 4, 1}, make([]byte, 16)...) }
+	head, _, _ := bytes.Cut(encodeBaseline(t, image.NewGray(image.Rect(0, 0, 16, 16)), 90), []byte{0xff, 0xda})
+	whole := slices.Concat(head, table(0), table(1), []byte{0xff, 0xda, 0, 8, 1, 1, 0, 0, 63, 0}, []byte{0})
+	for end, want := range map[string]error{"": nil, "\xff\xd9": nil, string(make([]byte, 20)): codec.ErrMalformed} {
+		if _, err := DecodeLuma(append(whole, end...), codectest.Limit); !errors.Is(err, want) {
+			t.Errorf("ending in %q: got %v, want %v", end, err, want)
+		}
 	}
 }
 

@@ -49,11 +49,12 @@ func (d *decoder) losslessScan(scan marker.Scan) error {
 func (r *bitReader) differences(row []uint16, tables []*huffmanTable) bool {
 	turn := 0
 	for i := range row {
-		difference, sound := r.difference(tables[turn])
-		if !sound {
+		w := window(r.ahead(), r.at&7)
+		s := tables[turn].symbol(w)
+		if r.at += s.bits(); s == 0 || r.at > r.end {
 			return false
 		}
-		row[i] = uint16(difference)
+		row[i] = uint16(s.difference(w))
 		if turn++; turn == len(tables) {
 			turn = 0
 		}

@@ -1,6 +1,10 @@
 package jpeg
 
-import "encoding/binary"
+import (
+	"encoding/binary"
+
+	"sulcus/internal/codec"
+)
 
 // batch is how many blocks wait to be transformed together. A processor overlaps their work, and by
 // then no longer stalls on reading whole rows of what it has just written one number at a time.
@@ -35,7 +39,7 @@ func (d *decoder) allocatePlanes() error {
 		switch {
 		case d.lumaOnly && i > 0:
 		case d.Precision == 8:
-			p.narrow = make([]uint8, size)
+			p.narrow = codec.Buffers.Get(size)
 		default:
 			p.wide = make([]uint16, size)
 		}
@@ -49,11 +53,21 @@ func (p *plane) putFlat(dc int32, offset int) {
 		p.measure(dc)
 		return
 	}
-	if level := min((dc+4)>>3+128, 255); level > 0 {
-		for y, out := 0, p.narrow[offset:]; y < 8; y++ {
-			binary.LittleEndian.PutUint64(out[y*p.stride:], 0x0101010101010101*uint64(level))
-		}
-	}
+	row := 0x0101010101010101 * uint64(min(max((dc+4)>>3+128, 0), 255))
+	putRows(p.narrow[offset:], p.stride, &[8]uint64{row, row, row, row, row, row, row, row})
+}
+
+// putRows writes a block of 8-bit samples, whose rows are little-endian words.
+func putRows(dst []uint8, stride int, rows *[8]uint64) {
+	put := func(y int) { binary.LittleEndian.PutUint64(dst[y*stride:y*stride+8:y*stride+8], rows[y]) }
+	put(0)
+	put(1)
+	put(2)
+	put(3)
+	put(4)
+	put(5)
+	put(6)
+	put(7)
 }
 
 // nextBlock returns a block to fill with AC coefficients, whose samples will start at offset.

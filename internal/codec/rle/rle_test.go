@@ -1,7 +1,6 @@
 package rle
 
 import (
-	"encoding/binary"
 	"errors"
 	"testing"
 
@@ -9,6 +8,7 @@ import (
 
 	"sulcus/internal/codec"
 	"sulcus/internal/codec/codectest"
+	"sulcus/internal/codec/encodetest"
 )
 
 func TestMain(m *testing.M) { codectest.Main(m) }
@@ -17,29 +17,10 @@ func frameOf(img *codec.Image) Frame {
 	return Frame{Width: img.Width, Height: img.Height, Components: img.Components, BitsAllocated: img.Precision}
 }
 
-// encode writes runs of any length, across rows, and a code that does nothing before each segment.
-func encode(img *codec.Image) []byte {
-	depth := img.Precision / 8
-	out := make([]byte, 64)
-	out[0] = byte(depth * img.Components)
-	for s := range depth * img.Components {
-		binary.LittleEndian.PutUint32(out[4+4*s:], uint32(len(out)))
-		out = append(out, 0x80)
-		at := func(i int) byte { return byte(img.Samples[i*img.Components+s/depth] >> (8 * (depth - 1 - s%depth))) }
-		for i, run := 0, 0; i < img.Width*img.Height; i += run {
-			for run = 1; run < 128 && i+run < img.Width*img.Height && at(i+run) == at(i); {
-				run++
-			}
-			out = append(out, byte(1-run), at(i))
-		}
-	}
-	return out
-}
-
 func TestRoundTrip(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		want := codectest.Picture(t, rapid.IntRange(1, 3).Draw(t, "components"), rapid.SampledFrom([]int{8, 16, 32}).Draw(t, "bits"))
-		got, err := frameOf(want).Decode(encode(want), codectest.Limit)
+		got, err := frameOf(want).Decode(encodetest.RLE(want), codectest.Limit)
 		if err != nil || codectest.Difference(t, got, want) != 0 {
 			t.Fatal("the samples changed: ", err)
 		}
@@ -53,7 +34,7 @@ func TestOtherEncoders(t *testing.T) {
 }
 
 func TestFramesThatDoNotFitTheHeader(t *testing.T) {
-	stream := encode(codec.NewImage(4, 4, 1, 16))
+	stream := encodetest.RLE(codec.NewImage(4, 4, 1, 16))
 	for frame, want := range map[Frame]error{
 		{4, 4, 1, 8}: codec.ErrMalformed, {4, 5, 1, 16}: codec.ErrMalformed, {0, 4, 1, 16}: codec.ErrMalformed,
 		{4, 4, 1, 12}: codec.ErrUnsupported, {1 << 40, 1 << 40, 1, 16}: codec.ErrTooLarge,

@@ -19,6 +19,7 @@ import (
 	"github.com/suyashkumar/dicom/pkg/uid"
 
 	"sulcus/internal/codec"
+	"sulcus/internal/inflate"
 )
 
 const (
@@ -62,10 +63,9 @@ func Read(content *bufio.Reader, limits Limits) (*File, error) {
 		return f, nil
 	}
 	if f.Syntax == uid.DeflatedExplicitVRLittleEndian {
-		const bestRatio = 1032
 		start := new(bytes.Buffer)
 		f.stream.Reader, f.deflated = bufio.NewReader(flate.NewReader(io.TeeReader(content, start))), io.MultiReader(start, content)
-		f.stream.at, f.stream.size = 0, min(limits.Size, math.MaxInt64/bestRatio)*bestRatio
+		f.stream.at, f.stream.size = 0, min(limits.Size, math.MaxInt64/inflate.MaxRatio)*inflate.MaxRatio
 	}
 	f.syntax = f.stream.detectSyntax()
 	if err := f.readDataSet(); err != nil {

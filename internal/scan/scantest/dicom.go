@@ -12,6 +12,9 @@ import (
 	"strings"
 
 	"github.com/suyashkumar/dicom/pkg/tag"
+
+	"sulcus/internal/codec"
+	"sulcus/internal/codec/encodetest"
 )
 
 // The transfer syntaxes that [DICOM] can encode. For any other, give it PixelData as [Fragments].
@@ -130,19 +133,19 @@ func (d DICOM) file(l layout, own Elements, values []float64) []byte {
 }
 
 func (d DICOM) pixels(l layout, values []float64) any {
-	samples := make([]uint16, len(values))
+	samples := make([]int32, len(values))
 	var native []byte
 	for i, value := range values {
-		samples[i] = uint16(int(math.Round((value - d.Intercept) / cmp.Or(d.Slope, 1))))
-		native = d.order().AppendUint16(native, samples[i])
+		samples[i] = int32(uint16(int(math.Round((value - d.Intercept) / cmp.Or(d.Slope, 1)))))
+		native = d.order().AppendUint16(native, uint16(samples[i]))
 	}
-	encode := map[string]func([]uint16, int) []byte{RLE: literalRLE, JPEGLossless: LosslessJPEG}[d.Syntax]
+	encode := map[string]func(*codec.Image) []byte{RLE: encodetest.RLE, JPEGLossless: encodetest.LosslessJPEG}[d.Syntax]
 	if encode == nil {
 		return native
 	}
 	fragments := Fragments{nil}
 	for frame := range slices.Chunk(samples, l.size[0]*l.size[1]) {
-		fragments = append(fragments, encode(frame, l.size[0]))
+		fragments = append(fragments, encode(&codec.Image{Width: l.size[0], Height: l.size[1], Components: 1, Precision: 16, Samples: frame}))
 	}
 	return fragments
 }

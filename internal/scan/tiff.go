@@ -3,59 +3,12 @@ package scan
 import (
 	"bufio"
 	"bytes"
-	"encoding/binary"
-	"errors"
-	"image"
 	"io"
 
-	"golang.org/x/image/bmp"
 	"golang.org/x/image/tiff"
-	"golang.org/x/image/webp"
 )
 
-var (
-	readBMP    = pictureFormat{name: "BMP", config: explained(bmp.DecodeConfig), decode: generally(bmp.Decode)}.read
-	readWebP   = pictureFormat{name: "WebP", config: webp.DecodeConfig, decode: generally(decodeWebP), exif: webpExif}.read
-	tiffFormat = pictureFormat{name: "TIFF", config: explained(tiff.DecodeConfig)}
-)
-
-// explained tells a variant that has no reader from damage.
-func explained[T any](read func(io.Reader) (T, error)) func(io.Reader) (T, error) {
-	return func(content io.Reader) (T, error) {
-		result, err := read(content)
-		if _, variant := errors.AsType[tiff.UnsupportedError](err); variant || errors.Is(err, bmp.ErrUnsupported) {
-			err = unreadable(err.Error(), "save it as PNG")
-		}
-		return result, err
-	}
-}
-
-// decodeWebP widens lossy pictures to the full range: VP8 keeps luma between 16 and 235, where JPEG uses all 256 values.
-func decodeWebP(content io.Reader) (image.Image, error) {
-	picture, err := webp.Decode(content)
-	var luma []uint8
-	switch p := picture.(type) {
-	case *image.YCbCr:
-		luma = p.Y
-	case *image.NYCbCrA:
-		luma = p.Y
-	}
-	for i, y := range luma {
-		luma[i] = uint8(min((max(int(y)-16, 0)*255+109)/219, 255))
-	}
-	return picture, err
-}
-
-func webpExif(file []byte) []byte {
-	for at := 12; at+8 <= len(file); {
-		end := min(at+8+int(binary.LittleEndian.Uint32(file[at+4:])), len(file))
-		if signature(file).has(at, "EXIF") {
-			return file[at+8 : end]
-		}
-		at = end + end%2
-	}
-	return nil
-}
+var tiffFormat = pictureFormat{name: "TIFF", config: explained(tiff.DecodeConfig)}
 
 // tiffPages lists a file's full-size pictures. It leaves out thumbnails and masks.
 func tiffPages(file []byte) ([]directory, error) {
