@@ -40,13 +40,14 @@ func (s *Set) pictures() forest {
 			if *f == (Fingerprint{}) {
 				continue
 			}
-			// Exact copies stay out of the index, where thousands of them would each be compared with all the rest.
+			// An exact copy is the same picture whatever the data says of it, and adds nothing to the index.
 			if j, ok := first[*f]; ok {
 				pictures.join(i, j)
 				continue
 			}
 			first[*f] = i
-			for n, similarity := range index.copies(f) {
+			joined := func(n int) bool { return pictures.root(indexed[n]) == pictures.root(i) }
+			for n, similarity := range index.copies(f, joined) {
 				if j := indexed[n]; s.samePicture(i, j, similarity) {
 					pictures.join(i, j)
 				}

@@ -142,12 +142,29 @@ func TestStoredFingerprints(t *testing.T) {
 	says(t, read.UnmarshalBinary(data), "version 2")
 }
 
-func BenchmarkGrouping30000(b *testing.B) {
-	items := make([]Item, 30000)
-	for i, f := range randomPrints(len(items), rand.New(rand.NewPCG(1, 1))) {
-		items[i].Fingerprint = f
+// clustered gives unnamed slices, of which a third are near-copies of some originals and the rest are unrelated.
+func clustered(n, originals int, noise float64) []Item {
+	random := rand.New(rand.NewPCG(1, 1))
+	prints, items := randomPrints(n, random), make([]Item, n)
+	for i := range items {
+		if items[i].Fingerprint = prints[i]; i%3 == 0 {
+			items[i].Fingerprint = blurred(prints[random.IntN(originals)], noise, random)
+		}
 	}
-	for b.Loop() {
-		(&Set{Items: items}).Groups()
+	return items
+}
+
+func TestPassingOverAGroupLosesNoCopy(t *testing.T) {
+	// At this noise a few of a cluster's pairs are copies, so its groups form late and by chains.
+	s := &Set{Classes: []string{"x"}, Items: clustered(900, 4, 13.5)}
+	want, index := forest(s.All()), emptyIndex(len(s.Items))
+	for i := range s.Items {
+		for j := range index.copies(&s.Items[i].Fingerprint, nil) {
+			want.join(i, j)
+		}
+		index.add(&s.Items[i].Fingerprint)
+	}
+	if got := s.Groups(); !slices.Equal(got, want.flatten()) || len(lo.Uniq(got)) > 800 || len(lo.Uniq(got)) < 610 {
+		t.Errorf("%d groups, and %d without passing over any", len(lo.Uniq(got)), len(lo.Uniq(want)))
 	}
 }

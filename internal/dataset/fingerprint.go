@@ -1,8 +1,6 @@
 package dataset
 
-import (
-	"math"
-)
+import "math"
 
 const (
 	gridSide   = 128 // the slice is first averaged down to this
@@ -23,18 +21,9 @@ const (
 // The zero value is a blank picture's, and matches nothing.
 type Fingerprint [printSize]int8
 
-// FingerprintOf computes the fingerprint of w×h intensities on any scale.
-func FingerprintOf(pixels []float32, w, h int) Fingerprint {
-	grid := average(pixels, w, span{0, float64(w)}, span{0, float64(h)}, gridSide)
-	across, down, ok := headWindow(grid)
-	if !ok {
-		return Fingerprint{}
-	}
-	window := average(grid, gridSide, across, down, windowSide)
-
-	var basis [printSide][windowSide]float64
+// basis[k][x] is cos((x+½)θ) with θ = πk/windowSide, by its recurrence in x.
+var basis = func() (basis [printSide][windowSide]float64) {
 	for k := range basis {
-		// cos((x+½)θ) by its recurrence in x.
 		theta := math.Pi * float64(k) / windowSide
 		step := 2 * math.Cos(theta)
 		previous := math.Cos(theta / 2)
@@ -44,11 +33,23 @@ func FingerprintOf(pixels []float32, w, h int) Fingerprint {
 			previous, current = current, step*current-previous
 		}
 	}
+	return basis
+}()
+
+// FingerprintOf computes the fingerprint of w×h intensities on any scale.
+func FingerprintOf(pixels []float32, w, h int) Fingerprint {
+	grid := average(pixels, w, span{0, float64(w)}, span{0, float64(h)}, gridSide)
+	across, down, ok := headWindow(grid)
+	if !ok {
+		return Fingerprint{}
+	}
+	window := average(grid, gridSide, across, down, windowSide)
+
 	var rows [printSide][windowSide]float64
 	for u := range rows {
-		for y := range windowSide {
-			for x, value := range window[y*windowSide:][:windowSide] {
-				rows[u][y] += float64(value) * basis[u][x]
+		for x, cosine := range &basis[u] {
+			for y := range windowSide {
+				rows[u][y] += float64(window[y*windowSide+x]) * cosine
 			}
 		}
 	}
@@ -98,39 +99,59 @@ func (f *Fingerprint) Similarity(other *Fingerprint) float64 {
 // span is a stretch of one axis, in pixels.
 type span struct{ from, to float64 }
 
-// cell gives the pixels that the i-th of n equal cells covers, and calls add with the part of each that it covers.
-func (s span) cell(i, n, limit int, add func(pixel int, weight float32)) {
+// A cell covers some pixels, from the first on, each by its weight.
+type cell struct {
+	first   int
+	weights []float32
+}
+
+// cells cuts the span in n, on an axis of limit pixels.
+func (s span) cells(n, limit int) []cell {
 	size := (s.to - s.from) / float64(n)
-	from := s.from + float64(i)*size
-	for p := max(0, int(math.Floor(from))); float64(p) < from+size && p < limit; p++ {
-		add(p, float32((min(float64(p+1), from+size)-max(float64(p), from))/size))
+	all, weights := make([]cell, n), make([]float32, 0, limit+2*n)
+	for i := range all {
+		from := s.from + float64(i)*size
+		first, mark := min(max(0, int(math.Floor(from))), limit), len(weights)
+		for p := first; float64(p) < from+size && p < limit; p++ {
+			weights = append(weights, float32((min(float64(p+1), from+size)-max(float64(p), from))/size))
+		}
+		all[i] = cell{first, weights[mark:]}
 	}
+	return all
 }
 
 // average resamples a window of a picture w pixels wide to n×n by area. Outside the picture is zero.
 func average(pixels []float32, w int, across, down span, n int) []float32 {
-	type tap struct {
-		from, to int32
-		weight   float32
-	}
-	taps := make([]tap, 0, w+n)
-	for x := range n {
-		across.cell(x, n, w, func(p int, weight float32) { taps = append(taps, tap{int32(p), int32(x), weight}) })
-	}
-	out, line := make([]float32, n*n), make([]float32, w)
-	for y := range n {
-		clear(line)
-		down.cell(y, n, len(pixels)/w, func(p int, weight float32) {
-			for x, value := range pixels[p*w:][:len(line)] {
-				line[x] += weight * value
+	columns, out, line := across.cells(n, w), make([]float32, n*n), make([]float32, w)
+	for y, rows := range down.cells(n, len(pixels)/w) {
+		blendRows(line, pixels[rows.first*w:], rows.weights)
+		for x, column := range columns {
+			var sum float32
+			for i, value := range line[column.first:][:len(column.weights)] {
+				sum += column.weights[i] * value
 			}
-		})
-		row := out[y*n:][:n]
-		for _, t := range taps {
-			row[t.to] += t.weight * line[t.from]
+			out[y*n+x] = sum
 		}
 	}
 	return out
+}
+
+// blendRows sets a line to the weighted sum of the first rows. It adds four at a time, in order.
+func blendRows(line, rows, weights []float32) {
+	clear(line)
+	n := len(line)
+	for ; len(weights) >= 4; weights, rows = weights[4:], rows[4*n:] {
+		a, b, c, d := rows[:n], rows[n:][:n], rows[2*n:][:n], rows[3*n:][:n]
+		wa, wb, wc, wd := weights[0], weights[1], weights[2], weights[3]
+		for x, sum := range line {
+			line[x] = sum + wa*a[x] + wb*b[x] + wc*c[x] + wd*d[x]
+		}
+	}
+	for i, weight := range weights {
+		for x, value := range rows[i*n:][:n] {
+			line[x] += weight * value
+		}
+	}
 }
 
 // headWindow scales the grid to run from 0 to 1 and finds the head in it from the moments of its bright pixels,

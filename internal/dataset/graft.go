@@ -1,6 +1,7 @@
 package dataset
 
 import (
+	"bytes"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -88,7 +89,8 @@ func newGrafter(im *kernels.Images, labels, items []int) *grafter {
 	if im.Masks == nil {
 		return nil
 	}
-	outlined := func(i int) bool { return slices.Max(im.Masks[i*im.H*im.W:][:im.H*im.W]) > 0 }
+	blank := make([]uint8, im.H*im.W)
+	outlined := func(i int) bool { return !bytes.Equal(im.Masks[i*len(blank):][:len(blank)], blank) }
 	if !slices.ContainsFunc(items, func(i int) bool { return im.Masked[i] && !outlined(i) }) {
 		return nil
 	}

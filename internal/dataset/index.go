@@ -1,13 +1,9 @@
 package dataset
 
 import (
-	"bytes"
-	"encoding/binary"
-	"errors"
-	"fmt"
+	"cmp"
 	"iter"
 	"math/bits"
-	"os"
 	"slices"
 )
 
@@ -22,6 +18,14 @@ const (
 
 // signs has a bit for each negative coefficient.
 type signs [printSize / 64]uint64
+
+// changes counts the signs that differ.
+func (s *signs) changes(other *signs) (count int) {
+	for w, word := range s {
+		count += bits.OnesCount64(word ^ other[w])
+	}
+	return count
+}
 
 // signs gives the fingerprint's signs as it is, and mirrored.
 func (f *Fingerprint) signs() (both [2]signs) {
@@ -43,6 +47,8 @@ type Index struct {
 	samples [sampleCount]signs
 	// A chained hash table. Entry e is sample e%sampleCount of fingerprint e/sampleCount; links hold e+1.
 	heads, next []int32
+	// runEnds holds, for an entry, the last link of its chain up to which all are known to be of one group, or 0.
+	runEnds []int32
 }
 
 // NewIndex indexes the fingerprints.
@@ -55,7 +61,11 @@ func NewIndex(prints []Fingerprint) *Index {
 }
 
 func emptyIndex(capacity int) *Index {
-	x := &Index{heads: make([]int32, 1<<bits.Len(uint(capacity*sampleCount)))}
+	entries := capacity * sampleCount
+	x := &Index{
+		prints: make([]Fingerprint, 0, capacity), signs: make([]signs, 0, capacity),
+		heads: make([]int32, 1<<bits.Len(uint(entries))), next: make([]int32, 0, entries), runEnds: make([]int32, entries),
+	}
 	draw := uint64(0)
 	for s := range x.samples {
 		for taken := 0; taken < sampleBits; {
@@ -87,26 +97,37 @@ func (x *Index) add(f *Fingerprint) {
 	}
 }
 
-// copies yields the position and the similarity of each likely copy of f, once.
-func (x *Index) copies(f *Fingerprint) iter.Seq2[int, float64] {
+// copies yields the position and the similarity of each likely copy of f, once. It passes over those that joined,
+// which may be nil, knows to be in f's group. Groups may merge between searches, but never part.
+func (x *Index) copies(f *Fingerprint, joined func(i int) bool) iter.Seq2[int, float64] {
 	return func(yield func(int, float64) bool) {
 		if *f == (Fingerprint{}) {
 			return
 		}
 		compared := map[int]bool{}
 		for _, own := range f.signs() {
-			for sample := range sampleCount {
-				for link := *x.bucket(own, sample); link != 0; link = x.next[link-1] {
-					i, changes := int(link-1)/sampleCount, 0
-					for w, word := range own {
-						changes += bits.OnesCount64(word ^ x.signs[i][w])
-					}
-					if changes > maxSignChanges || compared[i] {
-						continue
-					}
-					compared[i] = true
-					if similarity := f.Similarity(&x.prints[i]); similarity >= likelyCopy && !yield(i, similarity) {
-						return
+			// The chains are followed side by side, so that their waits for memory overlap.
+			var heads, nexts [sampleCount]int32
+			var changes [sampleCount]int
+			for sample := range heads {
+				heads[sample] = *x.bucket(own, sample)
+			}
+			for links := heads[:]; len(links) > 0; {
+				links = slices.DeleteFunc(links, func(link int32) bool { return link == 0 })
+				for n, link := range links {
+					nexts[n], changes[n] = x.next[link-1], own.changes(&x.signs[owner(link)])
+				}
+				for n, link := range links {
+					i := owner(link)
+					switch links[n] = nexts[n]; {
+					case changes[n] > maxSignChanges:
+					case joined != nil && joined(i):
+						links[n] = x.next[x.lastJoined(link, joined)-1]
+					case !compared[i]:
+						compared[i] = true
+						if similarity := f.Similarity(&x.prints[i]); similarity >= likelyCopy && !yield(i, similarity) {
+							return
+						}
 					}
 				}
 			}
@@ -114,80 +135,28 @@ func (x *Index) copies(f *Fingerprint) iter.Seq2[int, float64] {
 	}
 }
 
+// owner is the position of the fingerprint that a link leads to.
+func owner(link int32) int { return int(link-1) / sampleCount }
+
+// lastJoined follows a chain from a joined link to the last of that run, and remembers it. Without that, a picture
+// with a thousand near-copies would have each of them step through all the rest.
+func (x *Index) lastJoined(link int32, joined func(i int) bool) int32 {
+	last := link
+	for {
+		last = cmp.Or(x.runEnds[last-1], last)
+		next := x.next[last-1]
+		if next == 0 || !joined(owner(next)) {
+			x.runEnds[link-1] = last
+			return last
+		}
+		last = next
+	}
+}
+
 // Contains reports whether a copy of the picture is in the index.
 func (x *Index) Contains(f *Fingerprint) bool {
-	for range x.copies(f) {
+	for range x.copies(f, nil) {
 		return true
 	}
 	return false
-}
-
-// FingerprintFile is the name, in a run's folder, of the fingerprints of the slices that its model has seen.
-const FingerprintFile = "fingerprints.bin"
-
-const (
-	fingerprintMagic   = "SULCUSFP"
-	fingerprintVersion = 1
-)
-
-// Fingerprints is a list that can be stored. It shows who was in a data set, so it is as private as the set.
-type Fingerprints []Fingerprint
-
-// Fingerprints lists those of the given items of a prepared set.
-func (s *Set) Fingerprints(items []int) Fingerprints {
-	prints := make(Fingerprints, len(items))
-	for n, i := range items {
-		prints[n] = s.Items[i].Fingerprint
-	}
-	return prints
-}
-
-type fingerprintHeader struct{ Version, Count uint32 }
-
-// MarshalBinary writes a magic word, a version, a count and the fingerprints.
-func (f Fingerprints) MarshalBinary() ([]byte, error) {
-	data, err := binary.Append([]byte(fingerprintMagic), binary.LittleEndian, fingerprintHeader{fingerprintVersion, uint32(len(f))})
-	if err != nil {
-		return nil, err
-	}
-	data = slices.Grow(data, len(f)*printSize)
-	for i := range f {
-		for _, value := range &f[i] {
-			data = append(data, byte(value))
-		}
-	}
-	return data, nil
-}
-
-// UnmarshalBinary reads what MarshalBinary wrote.
-func (f *Fingerprints) UnmarshalBinary(data []byte) error {
-	var header fingerprintHeader
-	data, ok := bytes.CutPrefix(data, []byte(fingerprintMagic))
-	n, err := binary.Decode(data, binary.LittleEndian, &header)
-	switch {
-	case !ok || err != nil:
-		return errors.New("not a list of fingerprints")
-	case header.Version != fingerprintVersion:
-		return fmt.Errorf("the fingerprints have version %d and this program reads version %d; use the Sulcus that wrote them", header.Version, fingerprintVersion)
-	case int64(len(data)-n) != int64(header.Count)*printSize:
-		return fmt.Errorf("the fingerprints are damaged: %d are declared, in %d bytes", header.Count, len(data)-n)
-	}
-	*f = make(Fingerprints, header.Count)
-	for i, value := range data[n:] {
-		(*f)[i/printSize][i%printSize] = int8(value)
-	}
-	return nil
-}
-
-// ReadFingerprints reads a FingerprintFile.
-func ReadFingerprints(path string) (Fingerprints, error) {
-	data, err := os.ReadFile(path)
-	if err != nil {
-		return nil, err
-	}
-	var prints Fingerprints
-	if err := prints.UnmarshalBinary(data); err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
-	}
-	return prints, nil
 }

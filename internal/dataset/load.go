@@ -3,113 +3,17 @@ package dataset
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"fmt"
-	"io"
 	"math"
 	"runtime"
 	"slices"
 	"sync/atomic"
 
+	"sulcus/internal/codec"
 	"sulcus/internal/progress"
-	"sulcus/internal/scan"
 	"sulcus/kernels"
 	"sulcus/model"
 )
-
-// A Sample is an item's pixels.
-type Sample struct {
-	Slice *scan.Slice
-	// Mask is 1 inside the tumour and 0 outside, on the slice's grid. It is nil if the mask is unknown or empty.
-	Mask []float32
-	// Study is what the slice is cut from, in the item's plane, and Index is the slice's number there.
-	Study *scan.Study
-	Index int
-}
-
-// Picture is the slice as a model's preprocessor takes it.
-func (s Sample) Picture() model.Picture {
-	return model.Picture{Width: s.Slice.Width, Height: s.Slice.Height, Pix: s.Slice.Pix}
-}
-
-// A reader holds an item's studies open, for it and the other slices of its volume.
-type reader struct{ image, mask *scan.Study }
-
-func newReader(item *Item) (r reader, err error) {
-	if r.image, err = item.image.open(); err == nil && item.mask != nil {
-		r.mask, err = item.mask.open()
-	}
-	return r, err
-}
-
-// sliceOf decodes an item's slice of its image or its mask.
-func sliceOf(study *scan.Study, item *Item) (sample Sample, err error) {
-	sample = Sample{Study: study, Index: item.slice}
-	if item.plane != scan.UnknownPlane {
-		if sample.Study, err = study.Reslice(item.plane); err != nil {
-			return Sample{}, err
-		}
-	}
-	sample.Slice, err = sample.Study.Slice(item.slice)
-	return sample, err
-}
-
-func (s Sample) grid() string {
-	return fmt.Sprintf("%d×%d×%d", s.Slice.Width, s.Slice.Height, s.Study.Len())
-}
-
-func (r reader) read(item *Item) (Sample, error) {
-	sample, err := sliceOf(r.image, item)
-	if err != nil {
-		return Sample{}, err
-	}
-	mask := Sample{Study: r.image}
-	switch own := r.image.Figshare; {
-	case r.mask != nil:
-		mask, err = sliceOf(r.mask, item)
-	case own != nil && own.Mask != nil:
-		mask.Slice, err = own.Mask()
-	}
-	switch {
-	case err != nil || mask.Slice == nil:
-		return sample, err
-	case mask.grid() != sample.grid():
-		return Sample{}, fmt.Errorf("%s: the mask is %s and its image, %s, is %s; save the mask on its image's grid",
-			mask.Study.Name, mask.grid(), r.image.Name, sample.grid())
-	case !binarise(mask.Slice.Pix, mask.Study.Facts.Format == "JPEG"):
-		return sample, nil
-	case item.class == model.NoTumor:
-		return Sample{}, fmt.Errorf("%s: the mask outlines a tumour, but its image, %s, is labelled %s; correct one of them",
-			mask.Study.Name, r.image.Name, model.NoTumor)
-	}
-	sample.Mask = mask.Slice.Pix
-	return sample, nil
-}
-
-// binarise makes every label above zero 1, and reports whether there is any. A mask that is lossy, or was
-// interpolated to square pixels, has soft edges and is cut at half.
-func binarise(mask []float32, lossy bool) (outlined bool) {
-	var peak, threshold float32
-	first, end, soft := len(mask), 0, lossy
-	for i, value := range mask {
-		if value != 0 {
-			first, end, peak = min(first, i), i+1, max(peak, value)
-			soft = soft || value != float32(int32(value))
-		}
-	}
-	if soft {
-		threshold = peak / 2
-	}
-	for i := first; i < end; i++ {
-		if mask[i] > threshold {
-			mask[i] = 1
-		} else {
-			mask[i] = 0
-		}
-	}
-	return peak > 0
-}
 
 // byOrigin groups items by the study that they are cut from.
 func (s *Set) byOrigin(items []int) [][]int {
@@ -131,7 +35,8 @@ func (s *Set) byOrigin(items []int) [][]int {
 // The sample's pixels are reused once use returns. It stops at the first error.
 func (s *Set) Each(ctx context.Context, items []int, use func(i int, sample Sample) error) error {
 	// Beside a large prepared set, the collector would let the garbage of decoding pile up to the set's own size.
-	const collectEvery = 16 << 20 // pixels
+	// A collection visits every item, so in a longer set they come less often.
+	collectEvery := max(16<<20, 4096*int64(len(s.Items))) // pixels
 	var decoded atomic.Int64
 	runs := s.byOrigin(items)
 	return parallel(ctx, len(runs), func(run int) error {
@@ -148,10 +53,7 @@ func (s *Set) Each(ctx context.Context, items []int, use func(i int, sample Samp
 				return err
 			}
 			n := int64(len(sample.Slice.Pix))
-			sample.Slice.Recycle()
-			if sample.Mask != nil {
-				(&scan.Slice{Pix: sample.Mask}).Recycle()
-			}
+			sample.recycle()
 			if total := decoded.Add(n); total/collectEvery != (total-n)/collectEvery {
 				runtime.GC()
 			}
@@ -179,7 +81,7 @@ func (s *Set) ReadAll(ctx context.Context, log *progress.Log, title string, use 
 		}
 		return use(i, sample)
 	})
-	if err == nil && !s.fingerprinted {
+	if err == nil && !s.fingerprinted { // a fingerprinted set is only read, so several may read it at once
 		s.fingerprinted = true
 	}
 	return err
@@ -200,8 +102,10 @@ func (s *Set) Prepare(ctx context.Context, recipe model.Preprocess, log *progres
 	if slices.ContainsFunc(s.Items, func(item Item) bool { return item.HasMask }) {
 		images.Masks, images.Masked = make([]uint8, len(images.Pixels)), make([]bool, len(s.Items))
 	}
+	var spare codec.Pool[float32]
 	err := s.ReadAll(ctx, log, "Reading slices", func(i int, sample Sample) error {
-		picture, fitted := sample.Picture(), make([]float32, size)
+		picture, fitted := sample.Picture(), spare.Get(size)
+		defer spare.Put(fitted)
 		frame := recipe.Fit(picture, fitted)
 		images.Set(i, fitted)
 		if s.Items[i].HasMask {
@@ -216,44 +120,4 @@ func (s *Set) Prepare(ctx context.Context, recipe model.Preprocess, log *progres
 		return nil, err
 	}
 	return images, nil
-}
-
-// Digest changes when a file's content, a name, a label, a fold or who shares a patient does, and not when the set moves.
-func (s *Set) Digest() (string, error) {
-	runs := s.byOrigin(s.All())
-	contents := make([][]byte, len(runs))
-	err := parallel(context.Background(), len(runs), func(run int) error {
-		item, sum := &s.Items[runs[run][0]], sha256.New()
-		files := item.image.files
-		if item.mask != nil {
-			files = slices.Concat(files, item.mask.files)
-		}
-		for _, file := range files {
-			content, err := file.Open()
-			if err != nil {
-				return err
-			}
-			_, err = io.Copy(sum, content)
-			if _ = content.Close(); err != nil {
-				return fmt.Errorf("%s: %w", file.Name, err)
-			}
-		}
-		contents[run] = sum.Sum(nil)
-		return nil
-	})
-	if err != nil {
-		return "", err
-	}
-	sum := sha256.New()
-	patients := map[string]int{"": 0}
-	for run, items := range runs {
-		for _, i := range items {
-			item := &s.Items[i]
-			if _, ok := patients[item.Patient]; !ok {
-				patients[item.Patient] = len(patients)
-			}
-			fmt.Fprintf(sum, "%d %q %q %d %d %x\n", item.Source, item.Name, s.Classes[item.Label], patients[item.Patient], item.Fold, contents[run])
-		}
-	}
-	return hex.EncodeToString(sum.Sum(nil)), nil
 }

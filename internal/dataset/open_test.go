@@ -340,6 +340,21 @@ func TestFigsharesOriginalsAgreeWithTheirConvertedCopies(t *testing.T) {
 	}
 }
 
+func TestMasksAreMadeBinaryWhereverTheyAreMarked(t *testing.T) {
+	for _, at := range []int{0, 126, 127, 298} {
+		for _, c := range [][4]float32{{1, 4, 1, 1}, {0.25, 1, 0, 1}, {-3, 2, 0, 1}} {
+			mask, want := make([]float32, 300), make([]float32, 300)
+			mask[at], mask[at+1], want[at], want[at+1] = c[0], c[1], c[2], c[3]
+			if !binarise(mask, false) || !slices.Equal(mask, want) {
+				t.Errorf("%v at %d became %v", c[:2], at, mask[at:at+2])
+			}
+		}
+	}
+	if binarise(make([]float32, 300), true) {
+		t.Error("a blank mask has an outline")
+	}
+}
+
 func BenchmarkPrepareFigshare(b *testing.B) {
 	path := realData(b, "figshare")
 	for b.Loop() {
