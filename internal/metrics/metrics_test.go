@@ -4,7 +4,10 @@ import (
 	"math"
 	"math/rand/v2"
 	"reflect"
+	"slices"
 	"testing"
+
+	"gonum.org/v1/gonum/stat"
 )
 
 func TestFiguresOfASmallSetWorkedOnPaper(t *testing.T) {
@@ -60,6 +63,35 @@ func TestIntervalsCoverTheTruthWhenSlicesGoTogether(t *testing.T) {
 	}
 	if covered < 180 || covered > 198 {
 		t.Errorf("%d of %d intervals hold the truth", covered, trials)
+	}
+}
+
+func TestDrawingKindsAgreesWithDrawingPatients(t *testing.T) {
+	kinds, patients := []count{{0, 1}, {1, 1}, {2, 5}, {0, 9}}, []count(nil)
+	for i, size := range []int{40, 300, 60, 2} {
+		patients = append(patients, slices.Repeat(kinds[i:i+1], size)...)
+	}
+	moments := func(resample resampler) (mean, deviation float64) {
+		random, shares := rand.NewPCG(1, 1), make([]float64, 4000)
+		for i := range shares {
+			hits, total := resample(random)
+			shares[i] = float64(hits) / float64(total)
+		}
+		return stat.MeanStdDev(shares, nil)
+	}
+	mean, deviation := moments(eachPatient(patients))
+	if m, d := moments(eachKind(kinds, patients)); !(math.Abs(m-mean) < deviation/10 && math.Abs(d-deviation) < deviation/15) {
+		t.Errorf("got %g ± %g, want %g ± %g", m, d, mean, deviation)
+	}
+}
+
+func TestTheIntervalOfManyLoneSlicesIsTheBinomials(t *testing.T) {
+	var tally Tally
+	for i := range 10000 {
+		tally.Add(i, i%10 > 0)
+	}
+	if r, reach := tally.Rate(), 1.96*math.Sqrt(0.9*0.1/10000); !(math.Abs(0.9-reach-r.Low) < reach/10 && math.Abs(0.9+reach-r.High) < reach/10) {
+		t.Errorf("got %+v, want 0.9 ± %g", *r, reach)
 	}
 }
 

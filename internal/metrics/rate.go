@@ -6,6 +6,9 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
+
+	"github.com/samber/lo"
+	"gonum.org/v1/gonum/stat/distuv"
 )
 
 // Resamples is how many times patients are drawn again for an interval.
@@ -96,20 +99,51 @@ func (t *Tally) bootstrap() (low, high float64) {
 	patients := slices.SortedFunc(slices.Values(t.patients), func(a, b count) int {
 		return cmp.Or(cmp.Compare(a.total, b.total), cmp.Compare(a.hits, b.hits))
 	})
-	random, n := rand.NewPCG(1, 2), uint64(len(patients))
-	shares := make([]float64, Resamples)
+	const manyOfAKind = 1000
+	resample := eachPatient(patients)
+	if kinds := slices.Compact(slices.Clone(patients)); len(patients) >= manyOfAKind*len(kinds) {
+		resample = eachKind(kinds, patients)
+	}
+	random, shares := rand.NewPCG(1, 2), make([]float64, Resamples)
 	for i := range shares {
-		var hits, total int
-		for range patients {
-			p := patients[random.Uint64()>>32*n>>32]
-			hits += int(p.hits)
-			total += int(p.total)
-		}
+		hits, total := resample(random)
 		shares[i] = float64(hits) / float64(total)
 	}
 	slices.Sort(shares)
 	const tail = Resamples / 40
 	return shares[tail-1], shares[Resamples-tail]
+}
+
+// A resampler draws as many patients as there are, with replacement, and sums their counts.
+type resampler func(random *rand.PCG) (hits, total int)
+
+func eachPatient(patients []count) resampler {
+	return func(random *rand.PCG) (hits, total int) {
+		for range patients {
+			p := patients[random.Uint64()>>32*uint64(len(patients))>>32]
+			hits += int(p.hits)
+			total += int(p.total)
+		}
+		return hits, total
+	}
+}
+
+// eachKind has the same distribution, from how many patients of each kind are drawn. Thousands of slices without
+// IDs are of two kinds, right and wrong, and then this takes one draw where eachPatient takes thousands.
+func eachKind(kinds, patients []count) resampler {
+	sizes := lo.CountValues(patients)
+	return func(random *rand.PCG) (hits, total int) {
+		wanted, others := len(patients), len(patients)
+		for _, kind := range kinds {
+			drawn := wanted
+			if sizes[kind] < others && wanted > 0 {
+				drawn = int(distuv.Binomial{N: float64(wanted), P: float64(sizes[kind]) / float64(others), Src: random}.Rand())
+			}
+			hits, total = hits+drawn*int(kind.hits), total+drawn*int(kind.total)
+			wanted, others = wanted-drawn, others-sizes[kind]
+		}
+		return hits, total
+	}
 }
 
 func wilson(share, n float64) (low, high float64) {
