@@ -3,20 +3,15 @@
 package main
 
 import (
-	"bufio"
 	_ "embed"
-	"encoding/json"
 	"errors"
 	"flag"
 	"fmt"
-	"io"
 	"log"
 	"os"
-	"os/exec"
 	"runtime"
-	"time"
 
-	"sulcus/bench/internal/timing"
+	"sulcus/bench/internal/duel"
 	"sulcus/internal/scan"
 )
 
@@ -30,54 +25,23 @@ func main() {
 	runtime.GOMAXPROCS(1)
 	scratch, err := os.MkdirTemp("", "sulcus-readers")
 	if err == nil {
-		err = errors.Join(withPeer(scratch, *rounds), os.RemoveAll(scratch))
+		err = errors.Join(run(scratch, *rounds), os.RemoveAll(scratch))
 	}
 	if err != nil {
 		log.Fatal(err)
 	}
 }
 
-func withPeer(scratch string, rounds int) error {
-	peer := exec.Command(timing.Python(), "-c", peerScript, scratch)
-	peer.Stderr = os.Stderr
-	requests, err := peer.StdinPipe()
-	if err != nil {
-		return err
-	}
-	replies, err := peer.StdoutPipe()
-	if err != nil {
-		return err
-	}
-	if err := peer.Start(); err != nil {
-		return err
-	}
-	return errors.Join(race(requests, json.NewDecoder(bufio.NewReader(replies)), rounds), requests.Close(), peer.Wait())
+type job struct {
+	Name, Peer string
+	Paths      []string
 }
 
-func race(requests io.Writer, replies *json.Decoder, rounds int) error {
-	var jobs []struct {
-		Name, Peer string
-		Paths      []string
-	}
-	if err := replies.Decode(&jobs); err != nil {
-		return err
-	}
+func run(scratch string, rounds int) error {
 	fmt.Println("| Files | Sulcus, ms | Peer | Peer, ms | Sulcus is faster by |\n|---|---|---|---|---|")
-	for number, job := range jobs {
-		ours, theirs := make(timing.Samples, 1+rounds), make(timing.Samples, 1+rounds)
-		for round := range ours {
-			start := time.Now()
-			err := readSlices(job.Paths)
-			ours[round] = time.Since(start).Seconds()
-			_, askErr := fmt.Fprintln(requests, number)
-			if err := errors.Join(err, askErr, replies.Decode(&theirs[round])); err != nil {
-				return fmt.Errorf("%s: %w", job.Name, err)
-			}
-		}
-		us, them := 1000*ours[1:].Median(), 1000*theirs[1:].Median() // the first round warms up
-		fmt.Printf("| %s | %.3g | %s | %.3g | %.1fx |\n", job.Name, us, job.Peer, them, them/us)
-	}
-	return nil
+	return duel.EachJob(peerScript, []string{scratch}, func(j job, peer duel.Side) error {
+		return duel.Race(j.Name, 1, rounds, duel.Timed(func() error { return readSlices(j.Paths) }), j.Peer, peer)
+	})
 }
 
 func readSlices(paths []string) error {
