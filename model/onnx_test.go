@@ -3,6 +3,7 @@ package model
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"math"
 	"math/rand/v2"
 	"os"
@@ -226,11 +227,26 @@ func FuzzImport(f *testing.F) {
 	})
 }
 
-func BenchmarkDecode(b *testing.B) {
-	data := lo.Must(lo.Must(Build(Design{Arch: "locator"}, []string{"a", "b", "c", "d"}, 1)).Encode())
-	b.SetBytes(int64(len(data)))
-	b.ReportAllocs()
-	for b.Loop() {
-		lo.Must(Decode(data))
+// BenchmarkScaleONNX times files of about 1, 10 and 100 MB.
+func BenchmarkScaleONNX(b *testing.B) {
+	for _, filters := range []int{52, 166, 526} {
+		g := NewGraph(8, 8, 3)
+		for range 11 {
+			lo.Must(g.Add(Node{Name: "conv", Op: kernels.Conv{Window: kernels.Same(3), Filters: filters, Groups: 1}, In: []Value{g.Output}}))
+		}
+		m := scramble(&Model{Graph: g})
+		data := lo.Must(m.Encode())
+		for _, work := range []struct {
+			name string
+			do   func()
+		}{{"decode", func() { lo.Must(Decode(data)) }}, {"encode", func() { lo.Must(m.Encode()) }}} {
+			b.Run(fmt.Sprintf("%s/%.0fMB", work.name, float64(len(data))/1e6), func(b *testing.B) {
+				b.SetBytes(int64(len(data)))
+				b.ReportAllocs()
+				for b.Loop() {
+					work.do()
+				}
+			})
+		}
 	}
 }

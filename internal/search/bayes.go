@@ -55,26 +55,30 @@ func (b Bayes) opening() int { return 4 + min(len(b.Space), 8)/2 }
 
 // observations returns the finished trials, best first. A failed trial counts as the worst seen.
 func observations(space Space, trials []Trial) (x [][]float64, y []float64) {
-	scored := slices.DeleteFunc(slices.Clone(trials), func(t Trial) bool { return !t.Scored() })
-	if len(scored) == 0 {
+	type observation struct {
+		point Point
+		value float64
+	}
+	var ranked []observation
+	projected := projector(trials)
+	for _, t := range trials {
+		if t.Scored() {
+			ranked = append(ranked, observation{t.Point, projected(t)})
+		}
+	}
+	if len(ranked) == 0 {
 		return nil, nil
 	}
-	for i, t := range scored {
-		if t.State == Pruned {
-			scored[i].Value = projected(t, trials)
-		}
-	}
-	slices.SortStableFunc(scored, func(a, b Trial) int { return cmp.Compare(b.Value, a.Value) })
-	for _, t := range scored {
-		x, y = append(x, space.encode(t.Point)), append(y, t.Value)
-	}
-	worst := y[len(y)-1]
+	slices.SortStableFunc(ranked, func(a, b observation) int { return cmp.Compare(b.value, a.value) })
 	for _, t := range trials {
 		if t.State == Failed {
-			x, y = append(x, space.encode(t.Point)), append(y, worst)
+			ranked = append(ranked, observation{t.Point, ranked[len(ranked)-1].value})
 		}
 	}
-	return thin(x, maxConditioned), thin(y, maxConditioned)
+	for _, o := range thin(ranked, maxConditioned) {
+		x, y = append(x, space.encode(o.point)), append(y, o.value)
+	}
+	return x, y
 }
 
 // thin keeps at most n of a ranked list: the best n/3, and the rest at even steps.
@@ -93,7 +97,7 @@ func thin[T any](ranked []T, n int) []T {
 type ascent struct {
 	space Space
 	rng   *rand.Rand
-	tried map[string]Trial
+	tried map[string]*Trial
 	score func(x []float64) float64
 
 	settled []float64

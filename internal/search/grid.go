@@ -21,6 +21,14 @@ type Grid struct {
 	seed   uint64
 	limit  int   // on the trials in all
 	shares []int // of the limit, for each stage but the last, which gets what is left
+	listed []listing
+}
+
+// A listing is a stage's points as they were last listed, which saves doing so for every proposal.
+type listing struct {
+	base   Point
+	points []Point
+	keys   []string
 }
 
 // NewGrid returns a grid over space. A limit above zero is shared evenly among the
@@ -39,6 +47,7 @@ func NewGrid(space Space, seed uint64, limit int) (*Grid, error) {
 			return nil, fmt.Errorf("the grid has more than %d points: list fewer values, split it into stages, or use Bayesian search", maxGridSize)
 		}
 	}
+	g.listed = make([]listing, len(g.stages))
 	stages, left := g.outline(), g.limit
 	for s := 0; s+1 < len(stages); s++ {
 		even, spare := (left-1)/(len(stages)-s)+1, left-len(slices.Concat(stages[s+1:]...))
@@ -105,20 +114,36 @@ func (g *Grid) points(stage int, base Point) []Point {
 	return points
 }
 
+func (g *Grid) list(stage int, base Point) listing {
+	l := &g.listed[stage]
+	if l.points == nil || !maps.Equal(l.base, base) {
+		*l = listing{base: base, points: g.points(stage, base)}
+		for _, point := range l.points {
+			l.keys = append(l.keys, point.String())
+		}
+	}
+	return *l
+}
+
 // walk finds the first stage that is not finished, and its untried points.
 func (g *Grid) walk(trials []Trial) (stage int, untried []Point) {
 	tried, base := byPoint(trials), Point{}
 	for stage := range g.stages {
-		var own []Trial
-		for _, point := range g.points(stage, base) {
-			if t, ok := tried[point.String()]; ok {
-				own = append(own, t)
-			} else {
-				untried = append(untried, point)
+		l := g.list(stage, base)
+		for i, key := range l.keys {
+			if tried[key] == nil {
+				untried = append(untried, l.points[i])
 			}
 		}
-		if len(untried) > 0 || Count(own, Running) > 0 {
+		if len(untried) > 0 {
 			return stage, untried
+		}
+		own := make([]Trial, len(l.keys))
+		for i, key := range l.keys {
+			own[i] = *tried[key]
+		}
+		if Count(own, Running) > 0 {
+			return stage, nil
 		}
 		best, ok := Best(own)
 		if !ok {

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 )
 
 // JournalFile is the name of the journal in a study's folder.
@@ -79,14 +78,14 @@ func (j *Journal) apply(e entry) error {
 		if e.Trial != len(j.Trials)+1 {
 			return fmt.Errorf("trial %d starts out of turn", e.Trial)
 		}
-		j.Trials = append(j.Trials, Trial{Number: e.Trial, Point: e.Point, Result: Result{State: Running}})
+		j.Trials = append(j.Trials, Trial{Number: e.Trial, Point: e.Point, Result: Result{State: Running}, key: e.Point.String()})
 		return nil
 	}
 	if e.Trial < 1 || e.Trial > len(j.Trials) || j.Trials[e.Trial-1].State != Running {
 		return fmt.Errorf("trial %d is not running", e.Trial)
 	}
 	t := &j.Trials[e.Trial-1]
-	t.Curve = slices.Concat(t.Curve, e.Steps)
+	t.Curve = append(t.Curve, e.Steps...)
 	if e.Result != nil {
 		t.Result = *e.Result
 	}

@@ -1,6 +1,7 @@
 package search
 
 import (
+	"math"
 	"slices"
 
 	"gonum.org/v1/gonum/stat"
@@ -41,14 +42,26 @@ func outlook(step int, trials []Trial) (levels, gains []float64) {
 	return levels, gains
 }
 
-// projected is the value that a pruned trial would have reached with a usual gain.
+// projector gives a trial's value or, if it was pruned, what it would have reached with a usual gain.
 // Its value as it stands would make all that is near it look worse than it is.
-func projected(pruned Trial, trials []Trial) float64 {
-	_, gains := outlook(len(pruned.Curve), trials)
-	if len(gains) == 0 {
-		return pruned.Value
+func projector(trials []Trial) func(Trial) float64 {
+	usualGain := map[int]float64{} // after each step; NaN if no trial went on from there
+	return func(t Trial) float64 {
+		if t.State != Pruned {
+			return t.Value
+		}
+		step := len(t.Curve)
+		if _, known := usualGain[step]; !known {
+			usualGain[step] = math.NaN()
+			if _, gains := outlook(step, trials); len(gains) > 0 {
+				usualGain[step] = quantile(0.5, gains)
+			}
+		}
+		if math.IsNaN(usualGain[step]) {
+			return t.Value
+		}
+		return slices.Max(t.Curve) + usualGain[step]
 	}
-	return slices.Max(pruned.Curve) + quantile(0.5, gains)
 }
 
 func quantile(p float64, values []float64) float64 {

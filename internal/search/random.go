@@ -51,7 +51,7 @@ func (s Space) first(rng *rand.Rand) Point {
 
 // untried draws a new point. It fails once a finite space is used up: with
 // this many draws, a single point left among those tried is all but sure to be found.
-func (s Space) untried(rng *rand.Rand, tried map[string]Trial) (Point, bool) {
+func (s Space) untried(rng *rand.Rand, tried map[string]*Trial) (Point, bool) {
 	for range 200 * (len(tried) + 1) {
 		point := s.decode(s.draw(rng))
 		if _, seen := tried[point.String()]; !seen {

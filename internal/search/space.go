@@ -5,6 +5,7 @@ package search
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"math"
 	"slices"
@@ -40,6 +41,35 @@ type Param struct {
 	Steps int `json:"steps,omitempty"`
 	// Stage is the grid that varies this parameter, from 0.
 	Stage int `json:"stage,omitempty"`
+}
+
+// Contains reports whether the parameter can take a value.
+func (p Param) Contains(value string) bool {
+	if len(p.Values) > 0 {
+		return slices.Contains(p.Values, value)
+	}
+	return p.Min <= number(value) && number(value) <= p.Max
+}
+
+// String describes the parameter's values in words.
+func (p Param) String() string {
+	text := strings.Join(p.Values, ", ")
+	if len(p.Values) == 0 {
+		text = fmt.Sprintf("%g to %g", p.Min, p.Max)
+	}
+	if p.Log {
+		text += " (log)"
+	}
+	if p.Steps > 0 {
+		text += fmt.Sprintf(" in %d steps", p.Steps)
+	}
+	for _, parent := range slices.Sorted(maps.Keys(p.When)) {
+		text += fmt.Sprintf(", when %s is %s", parent, strings.Join(p.When[parent], " or "))
+	}
+	if p.Stage > 0 {
+		text += fmt.Sprintf(", in stage %d", p.Stage+1)
+	}
+	return text
 }
 
 // Space is a list of parameters. A parameter follows those that it depends on.

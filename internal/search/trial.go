@@ -37,6 +37,8 @@ type Trial struct {
 	// Curve holds the trial's value after each of its steps so far.
 	Curve []float64 `json:"curve,omitempty"`
 	Result
+
+	key string // Point.String(), which a journal keeps because every proposal needs it of every trial
 }
 
 // Scored reports whether the trial's value means anything.
@@ -63,8 +65,8 @@ func Count(trials []Trial, state State) int {
 	return n
 }
 
-// Method chooses points. It keeps no state but the trials, so a resumed study
-// goes on as an unbroken one would.
+// Method chooses points, for one goroutine. Its choice depends on the trials alone, so a
+// resumed study goes on as an unbroken one would.
 type Method interface {
 	// Propose returns a point that no trial has. It returns false when the
 	// search is over, or must wait for the trials that are running.
@@ -73,10 +75,14 @@ type Method interface {
 	Remaining(trials []Trial) int
 }
 
-func byPoint(trials []Trial) map[string]Trial {
-	tried := make(map[string]Trial, len(trials))
-	for _, t := range trials {
-		tried[t.Point.String()] = t
+func byPoint(trials []Trial) map[string]*Trial {
+	tried := make(map[string]*Trial, len(trials))
+	for i := range trials {
+		key := trials[i].key
+		if key == "" {
+			key = trials[i].Point.String()
+		}
+		tried[key] = &trials[i]
 	}
 	return tried
 }

@@ -4,10 +4,8 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/goccy/go-yaml"
 	"github.com/goccy/go-yaml/ast"
@@ -221,33 +219,4 @@ func (r *spaceReader) condition(node ast.Node) map[string][]string {
 		}
 	}
 	return when
-}
-
-// Contains reports whether the parameter can take a value.
-func (p Param) Contains(value string) bool {
-	if len(p.Values) > 0 {
-		return slices.Contains(p.Values, value)
-	}
-	return p.Min <= number(value) && number(value) <= p.Max
-}
-
-// String describes the parameter's values in words.
-func (p Param) String() string {
-	text := strings.Join(p.Values, ", ")
-	if len(p.Values) == 0 {
-		text = fmt.Sprintf("%g to %g", p.Min, p.Max)
-	}
-	if p.Log {
-		text += " (log)"
-	}
-	if p.Steps > 0 {
-		text += fmt.Sprintf(" in %d steps", p.Steps)
-	}
-	for _, parent := range slices.Sorted(maps.Keys(p.When)) {
-		text += fmt.Sprintf(", when %s is %s", parent, strings.Join(p.When[parent], " or "))
-	}
-	if p.Stage > 0 {
-		text += fmt.Sprintf(", in stage %d", p.Stage+1)
-	}
-	return text
 }

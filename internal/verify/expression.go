@@ -15,9 +15,6 @@ import (
 
 type term = *gorgonia.Node
 
-// must unwinds to differentiate, which turns Gorgonia's errors and its panics into one error.
-var must = gorgonia.Must
-
 // An expression is one layer as a Gorgonia graph.
 type expression struct {
 	layer
@@ -28,7 +25,7 @@ type expression struct {
 	named     int
 }
 
-// differentiate is peer.apply for one layer.
+// differentiate is peer.apply for one layer. It turns Gorgonia's errors and its panics into one error.
 func differentiate(l layer, slope []float64) (out []float64, gradients [][]float64, err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
