@@ -10,14 +10,10 @@ import (
 	"github.com/samber/lo"
 
 	"sulcus/internal/search"
+	"sulcus/internal/search/cluster"
 	"sulcus/internal/train"
 	"sulcus/model"
 )
-
-func must[T any](value T, err error) T {
-	check(err)
-	return value
-}
 
 func check(err error) {
 	if err != nil {
@@ -97,5 +93,20 @@ func TestRequestsThatAreRefused(t *testing.T) {
 		if _, err := NewPlan(c.request); err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%q: got %v, want %s", c.space, err, c.want)
 		}
+	}
+}
+
+func TestTheBestTrialsFlagsCanBePastedIntoAShell(t *testing.T) {
+	plan := lo.Must(NewPlan(Request{Settings: train.Settings{"from": "dir/Jo's $net (2).onnx"}}))
+	got := trainFlags(search.Header{Settings: plan.identity()}, search.Point{"lr": "1e-05"})
+	if want := `--from 'Jo'\''s $net (2).onnx' --optimizer adamw --lr 1e-05`; got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}
+
+func TestTheJoinCommandNamesWhatALabsClusterAsksFor(t *testing.T) {
+	got := joinCommand(cluster.Invitation{Servers: "tls://lab", Study: "S", Token: "T"}, cluster.Access{Credentials: "keys/my own.creds", Authority: "keys/ca.pem"})
+	if want := "trainer worker 'tls://lab#study=S&token=T' --nats-creds 'my own.creds' --nats-ca ca.pem"; got != want {
+		t.Errorf("got %s, want %s", got, want)
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/samber/lo"
 	"gonum.org/v1/gonum/floats"
 
 	"sulcus/internal/metrics"
@@ -199,14 +200,17 @@ func surfaceFigures(journal search.Journal) report.Figures {
 func landscape(across, up search.Param, field [][]float64, trials []search.Trial, best search.Trial) report.Chart {
 	dots := func(name string, colour int, trials ...search.Trial) report.Series {
 		s := report.Series{Name: name, Style: report.Dots, Colour: colour}
-		for _, t := range trials {
+		for _, t := range lo.UniqBy(trials, func(t search.Trial) [2]string { return [2]string{t.Point[across.Name], t.Point[up.Name]} }) {
 			s.X, s.Y = append(s.X, place(across, t.Point)), append(s.Y, place(up, t.Point))
 		}
 		return s
 	}
-	values := slices.Concat(field...)
+	values, upright := slices.Concat(field...), axis(up)
+	if up.Kind == search.Categorical {
+		upright.Label = "" // the values' names need its room
+	}
 	return report.Chart{
-		Title: across.Name + " and " + up.Name, X: axis(across), Y: axis(up), Field: field,
+		Title: across.Name + " and " + up.Name, X: axis(across), Y: upright, Field: field,
 		Caption: fmt.Sprintf("Expected accuracy, from %s (no shade) to %s (full shade), with the other settings as in the best trial.",
 			metrics.Percent(slices.Min(values)), metrics.Percent(slices.Max(values))),
 		Series: []report.Series{dots("trials", report.Guide, trials...), dots("the best", 2, best)},

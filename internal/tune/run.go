@@ -59,12 +59,6 @@ func (r Run) Do(ctx context.Context) (_ Summary, _ *evaluate.Metrics, err error)
 	return summarise(s.study.Journal()), metrics, err
 }
 
-// sourceFile returns the model to fine-tune, if that is a file and not a shipped one.
-func (p *Plan) sourceFile() []byte {
-	file, _ := os.ReadFile(p.config.From)
-	return file
-}
-
 func (s *session) open() error {
 	heldOut := [][]int{s.split.Test}
 	for _, f := range s.Folds {
@@ -138,9 +132,7 @@ func (s *session) search(ctx context.Context) error {
 	if left == 0 {
 		return writeTable(s.Output.Dir, s.study.Journal())
 	}
-	steps := s.Plan.config.Epochs * len(s.Folds)
-	w := &watcher{session: s, steps: steps, bar: s.Log.Start("Searching, in epochs", left*steps)}
-	defer w.bar.Finish()
+	w := s.watch(left)
 	plan := search.Plan{Method: s.Plan.method, Pool: w, Changed: w.changed}
 	if s.Plan.prune {
 		plan.Pruner = &search.Pruner{Warmup: max(s.Plan.config.Epochs/4, 2)}
@@ -153,7 +145,7 @@ func (s *session) search(ctx context.Context) error {
 	} else {
 		err = s.coordinate(ctx, plan, w)
 	}
-	return errors.Join(err, w.refresh())
+	return errors.Join(err, w.close())
 }
 
 func (s *session) announce(ctx context.Context, trials []search.Trial, left int) error {
@@ -189,19 +181,6 @@ func (s *session) announce(ctx context.Context, trials []search.Trial, left int)
 	}
 	s.Log.Printf("%s", line)
 	return nil
-}
-
-func roughly(seconds float64) string {
-	switch d := time.Duration(seconds * float64(time.Second)); {
-	case d < 2*time.Minute:
-		return fmt.Sprintf("%.0f s", max(seconds, 1))
-	case d < 2*time.Hour:
-		return fmt.Sprintf("%.0f minutes", d.Minutes())
-	case d < 48*time.Hour:
-		return fmt.Sprintf("%.0f hours", d.Hours())
-	default:
-		return fmt.Sprintf("%.0f days", d.Hours()/24)
-	}
 }
 
 // finish is the first and only step to look at the test part.

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"os"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -172,5 +173,19 @@ func TestTheFirstPapersFiguresAreLabelled(t *testing.T) {
 		if !strings.Contains(read(dir, "out", file), "also chose the trial and the epoch") {
 			t.Errorf("%s does not say that the scored slices chose the model", file)
 		}
+	}
+}
+
+func TestWorkersGetAModelWithItsExternalWeights(t *testing.T) {
+	dir := workshop(t, smallSpace)
+	from := filepath.Join("testdata", "external.onnx")
+	s := &session{Run: newRun(dir, "out", Request{})}
+	s.Plan = lo.Must(NewPlan(Request{Settings: train.Settings{"from": from}}))
+	check(s.prepare(t.Context()))
+	if _, err := model.Decode([]byte(read(from))); err == nil {
+		t.Fatal("the file holds its own weights")
+	}
+	if sent := lo.Must(model.Decode(lo.Must(s.sourceModel()))); !reflect.DeepEqual(sent, lo.Must(model.LoadAt(from, 224, 224))) {
+		t.Error("a worker is sent another model")
 	}
 }

@@ -5,8 +5,10 @@ import (
 	"encoding/csv"
 	"fmt"
 	"path/filepath"
+	"regexp"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/spf13/pflag"
 
@@ -80,10 +82,20 @@ func trainFlags(header search.Header, point search.Point) string {
 	recipe.Flags().VisitAll(func(f *pflag.Flag) {
 		value := chosen[f.Name]
 		if f.Name == network || f.Name == "optimizer" || f.Name != "folds" && value != optimisersOwn && value != f.Value.String() {
-			flags = append(flags, "--"+f.Name, value)
+			flags = append(flags, "--"+f.Name, shellWord(value))
 		}
 	})
 	return strings.Join(flags, " ")
+}
+
+var plainWord = regexp.MustCompile(`^[\w+,./-]+$`)
+
+// shellWord quotes text, if a shell would not read it as it stands.
+func shellWord(text string) string {
+	if plainWord.MatchString(text) {
+		return text
+	}
+	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
 }
 
 func (s Summary) String() string {
@@ -92,6 +104,19 @@ func (s Summary) String() string {
 		text += fmt.Sprintf("\nBest: trial %d, with %s on validation\n  %s", s.Best.Number, metrics.Percent(s.Best.Value), s.Flags)
 	}
 	return text
+}
+
+func roughly(seconds float64) string {
+	switch d := time.Duration(seconds * float64(time.Second)); {
+	case d < 2*time.Minute:
+		return fmt.Sprintf("%.0f s", max(seconds, 1))
+	case d < 2*time.Hour:
+		return fmt.Sprintf("%.0f minutes", d.Minutes())
+	case d < 48*time.Hour:
+		return fmt.Sprintf("%.0f hours", d.Hours())
+	default:
+		return fmt.Sprintf("%.0f days", d.Hours()/24)
+	}
 }
 
 // writeTable writes trials.csv. A trial with no value, or a parameter that did not apply, leaves its cell empty.

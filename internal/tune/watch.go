@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"path/filepath"
 	"sync/atomic"
-	"time"
 
 	"sulcus/internal/atomicfile"
 	"sulcus/internal/evaluate"
@@ -14,16 +13,30 @@ import (
 	"sulcus/internal/search"
 )
 
-// reportShare bounds the time spent redrawing the report: one part in this many.
-const reportShare = 20
-
 // A watcher is a pool that shows its trials: in a bar, in a line each, in trials.csv and in the report.
 type watcher struct {
 	search.Pool
-	session    *session
-	bar        *progress.Bar
-	steps      int // in a whole trial
-	nextReport time.Time
+	session       *session
+	bar           *progress.Bar
+	steps         int // in a whole trial
+	table, report *keeper
+}
+
+// watch starts a watcher, with no pool yet, for so many trials. The caller closes it.
+func (s *session) watch(trials int) *watcher {
+	steps, dir := s.Plan.config.Epochs*len(s.Folds), s.Output.Dir
+	return &watcher{
+		session: s, steps: steps, bar: s.Log.Start("Searching, in epochs", trials*steps),
+		table: keep(func() error { return writeTable(dir, s.study.Journal()) }),
+		report: keep(func() error {
+			return atomicfile.Write(filepath.Join(dir, evaluate.ReportFile), interimPage(s.study.Journal()))
+		}),
+	}
+}
+
+func (w *watcher) close() error {
+	w.bar.Finish()
+	return errors.Join(w.table.close(), w.report.close())
 }
 
 func (w *watcher) Run(ctx context.Context, job search.Job) (search.Result, error) {
@@ -45,26 +58,15 @@ func (w *watcher) Run(ctx context.Context, job search.Job) (search.Result, error
 }
 
 func (w *watcher) changed(t search.Trial) error {
-	journal := w.session.study.Journal()
 	if t.State != search.Running {
 		line := fmt.Sprintf("Trial %d %s", t.Number, t.Outline())
 		if t.Worker != "" {
 			line += " on " + t.Worker
 		}
-		if best, _ := search.Best(journal.Trials); best.Number == t.Number {
+		if best, _ := search.Best(w.session.study.Journal().Trials); best.Number == t.Number {
 			line += ", the best so far"
 		}
 		w.session.Log.Printf("%s (%s)", line, t.Point)
 	}
-	if time.Now().Before(w.nextReport) {
-		return writeTable(w.session.Output.Dir, journal)
-	}
-	return w.refresh()
-}
-
-func (w *watcher) refresh() error {
-	began, journal, dir := time.Now(), w.session.study.Journal(), w.session.Output.Dir
-	page := interimPage(journal)
-	w.nextReport = began.Add(reportShare * time.Since(began))
-	return errors.Join(writeTable(dir, journal), atomicfile.Write(filepath.Join(dir, evaluate.ReportFile), page))
+	return errors.Join(w.table.outdate(), w.report.outdate())
 }

@@ -10,10 +10,10 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
+	"sulcus/assets"
 	"sulcus/internal/device"
 	"sulcus/internal/progress"
 	"sulcus/internal/search"
@@ -72,9 +72,25 @@ func unpack(packed []byte, version string) (t task, source []byte, err error) {
 
 func (s *session) clusterDir() string { return filepath.Join(s.Output.Dir, "cluster") }
 
+// sourceModel returns any model to fine-tune as one file, since the user's may keep its weights in others.
+func (s *session) sourceModel() ([]byte, error) {
+	if s.Plan.config.From == "" {
+		return nil, nil
+	}
+	m, err := assets.Load(s.Plan.config.From, s.Data.Images.W)
+	if err != nil {
+		return nil, err
+	}
+	return m.Encode()
+}
+
 // coordinate runs the study through the work queue, with this machine as one of the workers.
 func (s *session) coordinate(ctx context.Context, plan search.Plan, w *watcher) error {
-	packed, err := s.pack(s.Version, s.Plan.sourceFile())
+	source, err := s.sourceModel()
+	if err != nil {
+		return err
+	}
+	packed, err := s.pack(s.Version, source)
 	if err != nil {
 		return err
 	}
@@ -83,8 +99,7 @@ func (s *session) coordinate(ctx context.Context, plan search.Plan, w *watcher) 
 		return err
 	}
 	defer c.Close()
-	s.Log.Printf("To add a machine, run this there. Whoever has it can read the training slices.\n  trainer worker '%s'",
-		strings.ReplaceAll(c.Invitation().String(), "'", "%27"))
+	s.Log.Printf("To add a machine, run this there. Whoever has it can read the training slices.\n  %s", joinCommand(c.Invitation(), s.Cluster.Access))
 
 	var own sync.WaitGroup
 	running, stop := context.WithCancelCause(ctx)
@@ -107,6 +122,18 @@ func (s *session) coordinate(ctx context.Context, plan search.Plan, w *watcher) 
 		s.Log.Printf("The study's encrypted data may be left on the NATS server: %v", err)
 	}
 	return nil
+}
+
+// joinCommand names any files of access without their folders, which will differ on another machine.
+func joinCommand(invitation cluster.Invitation, access cluster.Access) string {
+	command := "trainer worker " + shellWord(invitation.String())
+	if access.Credentials != "" {
+		command += " --nats-creds " + shellWord(filepath.Base(access.Credentials))
+	}
+	if access.Authority != "" {
+		command += " --nats-ca " + shellWord(filepath.Base(access.Authority))
+	}
+	return command
 }
 
 // A Worker runs trials for a study on another machine.

@@ -85,6 +85,19 @@ func (i Invitation) options(access Access) []nats.Option {
 	return options
 }
 
+// advise adds the way out to the usual failures to reach a lab's cluster.
+func advise(err error) error {
+	switch {
+	case errors.Is(err, nats.ErrAuthorization):
+		return fmt.Errorf("%w: give --nats-creds, or a user and password in the URL, that the cluster accepts", err)
+	case errors.As(err, new(x509.UnknownAuthorityError)):
+		return fmt.Errorf("%w: name the cluster's authority with --nats-ca", err)
+	case errors.Is(err, nats.ErrSecureConnWanted):
+		return fmt.Errorf("%w: turn on the cluster's TLS, or give `trainer tune` --nats-no-tls", err)
+	}
+	return err
+}
+
 // needsTLS reports whether any server may be off this machine.
 func (i Invitation) needsTLS() bool {
 	for server := range strings.SplitSeq(i.Servers, ",") {

@@ -37,11 +37,6 @@ const (
 
 var space = search.Space{{Name: "x", Kind: search.Real, Max: 1}}
 
-func must[T any](value T, err error) T {
-	check(err)
-	return value
-}
-
 func check(err error) {
 	if err != nil {
 		panic(err)
@@ -222,6 +217,10 @@ func TestALabsOwnServerNeverSeesTheImages(t *testing.T) {
 	if _, data, err := Join(t.Context(), stranger, Access{}, dir, 0); data != nil || !errors.Is(err, errWrongToken) {
 		t.Errorf("a wrong token got %q and %v", data, err)
 	}
+	stranger.Servers = lab.ClientURL()
+	if _, _, err := Join(t.Context(), stranger, Access{}, dir, 0); err == nil || !strings.Contains(err.Error(), "--nats-creds") {
+		t.Errorf("a worker with no password got %v", err)
+	}
 	check(filepath.WalkDir(lab.StoreDir(), func(path string, _ fs.DirEntry, _ error) error {
 		if content, _ := os.ReadFile(path); bytes.Contains(content, []byte(images)) {
 			t.Errorf("%s holds the images in the clear", path)
@@ -237,6 +236,26 @@ func TestALabsOwnServerNeverSeesTheImages(t *testing.T) {
 	}
 }
 
+func TestAWorkerOnALabsServerGivesUpOnlyOnceTheCoordinatorHasGone(t *testing.T) {
+	t.Parallel()
+	c := lo.Must(Coordinate(t.Context(), t.TempDir(), "S", []byte(images), Options{Servers: startLab(t, &server.Options{}).ClientURL(), Lease: time.Minute}))
+	worker, _, err := Join(t.Context(), c.Invitation(), Access{}, t.TempDir(), 0)
+	check(err)
+	defer worker.Close()
+	serve := func(limit time.Duration) error {
+		ctx, cancel := context.WithTimeout(t.Context(), limit)
+		defer cancel()
+		return worker.Serve(ctx, "idle", search.NewLocal(1, nil), t.Logf)
+	}
+	if err := serve(2 * pullWait); !errors.Is(err, context.DeadlineExceeded) {
+		t.Errorf("with the coordinator there, the worker ended with %v", err)
+	}
+	c.Close()
+	if err := serve(time.Minute); !errors.Is(err, errAbandoned) {
+		t.Errorf("with the coordinator gone, the worker ended with %v", err)
+	}
+}
+
 func TestANewSecretRevokesTheOldInvitation(t *testing.T) {
 	t.Parallel()
 	web := httptest.NewTLSServer(nil) // for its certificate, which is good for loopback
@@ -246,8 +265,8 @@ func TestANewSecretRevokesTheOldInvitation(t *testing.T) {
 	check(os.WriteFile(access.Authority, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: web.Certificate().Raw}), 0o600))
 	lab := startLab(t, &server.Options{TLSConfig: &tls.Config{Certificates: web.TLS.Certificates}, TLSTimeout: 60})
 	options := Options{Servers: lab.ClientURL(), Lease: time.Minute}
-	if _, err := Coordinate(t.Context(), t.TempDir(), "S", nil, options); err == nil {
-		t.Fatal("a certificate that no known authority signed was accepted")
+	if _, err := Coordinate(t.Context(), t.TempDir(), "S", nil, options); err == nil || !strings.Contains(err.Error(), "--nats-ca") {
+		t.Fatalf("a certificate that no known authority signed gave %v", err)
 	}
 	options.Access = access
 	old := lo.Must(Coordinate(t.Context(), t.TempDir(), "S", []byte(images), options))

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"math"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -76,7 +77,7 @@ func (c *Coordinator) connect(study string, options Options) error {
 		dialling = append(dialling, nats.InProcessServer(c.server))
 	}
 	if c.link, err = dial(invitation, append(dialling, invitation.options(options.Access)...)...); err != nil {
-		return fmt.Errorf("connecting to NATS: %w", err)
+		return fmt.Errorf("connecting to NATS: %w", advise(err))
 	}
 	return nil
 }
@@ -119,7 +120,7 @@ func (c *Coordinator) offer(ctx context.Context, data []byte) error {
 		return err
 	}
 	if err := c.retry(ctx, func(ctx context.Context) error { return c.put(ctx, dataObject, data) }); err != nil {
-		return err
+		return fmt.Errorf("storing the study's data (JetStream needs room for its %.1f MB): %w", float64(len(data))/1e6, err)
 	}
 	text, err := json.Marshal(manifest{Version: protocolVersion, Lease: c.lease})
 	if err != nil {
@@ -144,7 +145,7 @@ func (c *Coordinator) Invitation() Invitation { return c.invitation }
 
 // Worker returns a worker in the coordinator's own process.
 func (c *Coordinator) Worker() *Worker {
-	return &Worker{link: c.link, lease: c.lease, dir: filepath.Join(c.dir, "work")}
+	return &Worker{link: c.link, lease: c.lease, dir: filepath.Join(c.dir, "work"), patience: math.MaxInt64}
 }
 
 // Slots implements search.Pool: the trials that workers hold, and the workers that wait for one.

@@ -26,6 +26,7 @@ const (
 
 var (
 	errOver      = errors.New("the study is over")
+	errAbandoned = errors.New("the coordinator went away and has not come back: join again once it is running")
 	errOvertaken = errors.New("another worker finished it first")
 )
 
@@ -34,6 +35,8 @@ type Worker struct {
 	*link
 	lease time.Duration
 	dir   string
+	// patience is how long the coordinator may be away.
+	patience time.Duration
 
 	mu   sync.Mutex
 	held map[int]jetstream.Msg // by trial
@@ -43,12 +46,16 @@ type Worker struct {
 // in dir, and waits up to patience for a coordinator that has gone away.
 func Join(ctx context.Context, invitation Invitation, access Access, dir string, patience time.Duration) (*Worker, []byte, error) {
 	l, err := dial(invitation, append(invitation.options(access), nats.MaxReconnects(int(patience/reconnectWait)))...)
-	if errors.Is(err, nats.ErrAuthorization) && invitation.Pin != "" {
+	switch {
+	case err == nil:
+	case invitation.Pin == "":
+		return nil, nil, fmt.Errorf("connecting to NATS: %w", advise(err))
+	case errors.Is(err, nats.ErrAuthorization):
 		return nil, nil, errWrongToken
-	} else if err != nil {
+	default:
 		return nil, nil, fmt.Errorf("cannot reach the study (is `trainer tune` running?): %w", err)
 	}
-	w := &Worker{link: l, dir: dir}
+	w := &Worker{link: l, dir: dir, patience: patience}
 	data, err := w.enrol(ctx)
 	if err != nil {
 		w.Close()
@@ -95,36 +102,58 @@ func (w *Worker) Serve(ctx context.Context, name string, pool search.Pool, note 
 	w.held = map[int]jetstream.Msg{}
 	group.Go(func() { w.heartbeat(ctx) })
 
-	for ctx.Err() == nil {
+	for heard := time.Now(); ctx.Err() == nil; {
 		if w.conn.IsClosed() {
-			return errors.New("the coordinator went away and has not come back: join again once it is running")
+			return errAbandoned
 		}
 		if w.holding() >= pool.Slots() {
 			_ = sleep(ctx, resultCheck/5)
+			heard = time.Now()
 			continue
 		}
 		o, fresh, err := w.pull(ctx)
-		if err != nil {
+		switch {
+		case err != nil:
 			stop(err)
-		} else if fresh {
+		case fresh:
+			heard = time.Now()
 			group.Go(func() {
-				result, err := w.work(ctx, name, pool, o)
-				w.release(o.Trial, err == nil || errors.Is(err, errOvertaken))
-				switch {
-				case err == nil:
-					note("Trial %d %s", o.Trial, result.Outline())
-				case errors.Is(err, errOvertaken):
-					note("Trial %d was dropped: %v", o.Trial, err)
-				default:
-					stop(fmt.Errorf("trial %d: %w", o.Trial, err))
+				if err := w.attend(ctx, name, pool, o, note); err != nil {
+					stop(err)
 				}
 			})
+		case w.holding() > 0 || w.coordinatorAnswers(ctx):
+			heard = time.Now()
+		case time.Since(heard) > w.patience:
+			stop(errAbandoned)
 		}
 	}
 	if err := context.Cause(ctx); !errors.Is(err, errOver) {
 		return err
 	}
 	return nil
+}
+
+// attend sees a trial through, and lets go of it.
+func (w *Worker) attend(ctx context.Context, name string, pool search.Pool, o order, note func(format string, args ...any)) error {
+	result, err := w.work(ctx, name, pool, o)
+	w.release(o.Trial, err == nil || errors.Is(err, errOvertaken))
+	switch {
+	case err == nil:
+		note("Trial %d %s", o.Trial, result.Outline())
+	case errors.Is(err, errOvertaken):
+		note("Trial %d was dropped: %v", o.Trial, err)
+	default:
+		return fmt.Errorf("trial %d: %w", o.Trial, err)
+	}
+	return nil
+}
+
+// coordinatorAnswers asks about no trial. A lab's own server outlives the coordinator, so the connection does not tell.
+func (w *Worker) coordinatorAnswers(ctx context.Context) bool {
+	ctx, cancel := w.attempt(ctx, firstDeadline)
+	defer cancel()
+	return w.ask(ctx, step{}) != ""
 }
 
 // pull waits a little for a trial. One that this worker holds already, which
@@ -229,14 +258,15 @@ func (w *Worker) work(ctx context.Context, name string, pool search.Pool, o orde
 	return result, w.handIn(ctx, o.Trial, out)
 }
 
+// ask returns the coordinator's answer to a step, or nothing if none comes.
 func (w *Worker) ask(ctx context.Context, s step) string {
 	text, err := json.Marshal(s)
 	if err != nil {
-		return carryOn
+		return ""
 	}
 	answer, err := w.conn.RequestWithContext(ctx, w.subject("step"), text)
 	if err != nil {
-		return carryOn
+		return ""
 	}
 	return string(answer.Data)
 }
