@@ -92,6 +92,25 @@ func TestHolm(t *testing.T) {
 	}
 }
 
+func TestPatientsWhomOneSourceSawAreLeftOutForAll(t *testing.T) {
+	result := func(name string, patients ...int) Result {
+		var cases []metrics.Case
+		for _, patient := range patients {
+			cases = append(cases, metrics.Case{Patient: patient, Predicted: min(patient, 1), Probabilities: []float64{0.5, 0.5}})
+		}
+		return Result{Name: name, Scores: metrics.Score([]string{"a", "b"}, cases)}
+	}
+	c := &Comparison{Results: []Result{result("new", 0, 0, 1, 1, 2, 2), result("saw all", 0, 1, 2), result("saw one", 0, 0, 2, 2)}}
+	if dropped := c.align(); len(dropped) != 1 || !strings.HasPrefix(dropped[0].Error(), "saw all") || len(lo.Must(pairs(c.Results))) != 1 {
+		t.Fatalf("%v were dropped, leaving %d", dropped, len(c.Results))
+	}
+	for _, r := range c.Results {
+		if r.Scores.Slices != 4 || r.Scores.Accuracy != 0.5 {
+			t.Errorf("%s has %v right of %d slices", r.Name, r.Scores.Accuracy, r.Scores.Slices)
+		}
+	}
+}
+
 func TestRunResumesAndGrows(t *testing.T) {
 	data, out := t.TempDir(), t.TempDir()
 	if err := phantom.Write(data, phantom.Options{Kind: phantom.Grades, Patients: 8, Slices: 2, Size: 48, Seed: 1}); err != nil {
@@ -119,7 +138,7 @@ func TestRunResumesAndGrows(t *testing.T) {
 		}
 	}
 	page := lo.Must(os.ReadFile(filepath.Join(out, "report.html")))
-	for _, want := range []string{"cnn5 against locator", "failed, and is left out", `href="runs/-mine-_freeze-all/report.html"`} {
+	for _, want := range []string{"cnn5 against locator", "failed, and is left out", "-mine-_freeze-all: The network was trained before", `href="runs/-mine-_freeze-all/report.html"`} {
 		if !bytes.Contains(page, []byte(want)) {
 			t.Errorf("the report lacks %s", want)
 		}

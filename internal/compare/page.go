@@ -1,6 +1,7 @@
 package compare
 
 import (
+	"cmp"
 	"fmt"
 	"path"
 	"slices"
@@ -65,14 +66,18 @@ func (c *Comparison) accuracyTable() report.Table {
 	return table
 }
 
+// costMargin keeps the outermost networks off the chart's edges.
+const costMargin = 1.5
+
 func (c *Comparison) accuracyChart() report.Chart {
 	chart := report.Chart{
 		Title: "Accuracy against cost", X: report.Axis{Label: "Million multiply-adds a slice", Log: true}, Y: report.Axis{Label: "Accuracy by slice", Percent: true},
 	}
 	for _, r := range c.Results {
-		rate := r.Scores.BySlice
+		rate, cost := r.Scores.BySlice, float64(r.MultiplyAdds)/1e6
+		chart.X.Min, chart.X.Max = min(cmp.Or(chart.X.Min, cost), cost/costMargin), max(chart.X.Max, cost*costMargin)
 		chart.Series = append(chart.Series, report.Series{
-			Name: r.Name, Style: report.Dots, X: []float64{float64(r.MultiplyAdds) / 1e6},
+			Name: r.Name, Style: report.Dots, X: []float64{cost},
 			Y: []float64{rate.Value}, Low: []float64{rate.Low}, High: []float64{rate.High},
 		})
 	}
@@ -100,7 +105,7 @@ func (c *Comparison) costTable() report.Table {
 	table := report.Table{Header: []string{"Network", "Input", "Epochs", "Training", "Parameters", "File", "Latency"}}
 	for _, r := range c.Results {
 		table.Rows = append(table.Rows, []string{
-			r.Name, fmt.Sprint(r.Size, " px"), strconv.Itoa(r.Epochs), fmt.Sprintf("%.1f s", r.Seconds), fmt.Sprintf("%.2f M", float64(r.Parameters)/1e6),
+			r.Name, fmt.Sprint(r.Size, " px"), strconv.Itoa(r.Epochs), fmt.Sprintf("%.1f s", r.Seconds), fmt.Sprintf("%.3g M", float64(r.Parameters)/1e6),
 			fmt.Sprintf("%.1f MB", float64(r.Bytes)/1e6), fmt.Sprintf("%.2f ms", r.Milliseconds),
 		})
 	}

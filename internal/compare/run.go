@@ -9,7 +9,10 @@ import (
 	"path/filepath"
 	"runtime/debug"
 	"slices"
+	"strings"
 	"time"
+
+	"github.com/samber/lo"
 
 	"sulcus/internal/atomicfile"
 	"sulcus/internal/classify"
@@ -54,6 +57,9 @@ type Result struct {
 	Bytes        int64          `json:"bytes"`
 	Milliseconds float64        `json:"latency_ms"` // for one slice on one thread
 	Scores       metrics.Scores `json:"scores"`
+
+	inflated bool
+	notes    []string
 }
 
 // Run trains each entry as base would, in a folder of its own under base's, and writes the report. Running it again
@@ -87,6 +93,8 @@ func Run(ctx context.Context, base train.Run, entries []Entry, presetName string
 	if len(c.Results) == 0 {
 		return nil, errors.Join(failures...)
 	}
+	failures = append(failures, c.align()...)
+	c.gatherCaveats()
 	c.note(presets[presetName].note)
 	if c.Pairs, err = pairs(c.Results); err != nil {
 		return nil, err
@@ -112,10 +120,22 @@ func claim(ctx context.Context, base train.Run, config train.Config) (release fu
 	return runfolder.Claim(base.Output.Dir, markerFile, settings)
 }
 
-func (c *Comparison) note(notes ...string) {
-	for _, note := range notes {
-		if note != "" && !slices.Contains(c.Notes, note) {
-			c.Notes = append(c.Notes, note)
+func (c *Comparison) note(note string) {
+	if note != "" && !slices.Contains(c.Notes, note) {
+		c.Notes = append(c.Notes, note)
+	}
+}
+
+// gatherCaveats takes over the networks' own. A note that not all of them have says whose it is.
+func (c *Comparison) gatherCaveats() {
+	for _, r := range c.Results {
+		c.Inflated = c.Inflated || r.inflated
+		for _, note := range r.notes {
+			names := lo.FilterMap(c.Results, func(r Result, _ int) (string, bool) { return r.Name, slices.Contains(r.notes, note) })
+			if len(names) < len(c.Results) {
+				note = strings.Join(names, ", ") + ": " + note
+			}
+			c.note(note)
 		}
 	}
 }
@@ -126,12 +146,11 @@ func (c *Comparison) add(ctx context.Context, run train.Run, e Entry) error {
 	if err != nil {
 		return err
 	}
-	result := Result{Name: e.Name, Published: e.Published, Scores: scored.Scores}
+	result := Result{Name: e.Name, Published: e.Published, Scores: scored.Scores, inflated: scored.Inflated, notes: scored.Notes}
 	if err := errors.Join(result.readHistory(run.Output.Dir), result.measureModel(run.Output.Dir)); err != nil {
 		return err
 	}
-	c.Results, c.Split, c.Inflated = append(c.Results, result), scored.Split, c.Inflated || scored.Inflated
-	c.note(scored.Notes...)
+	c.Results, c.Split = append(c.Results, result), scored.Split
 	return nil
 }
 
