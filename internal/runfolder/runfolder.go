@@ -42,9 +42,10 @@ func Lock(dir, marker string) (release func() error, err error) {
 		return nil, fmt.Errorf("another process is working in %s; wait for it, or choose another folder", dir)
 	}
 	// No one else can be writing, so these are what a killed process left.
-	litter, _ := filepath.Glob(filepath.Join(dir, ".*.*.tmp"))
-	for _, path := range litter {
-		_ = os.Remove(path)
+	for _, e := range entries {
+		if litter, _ := filepath.Match(".*.*.tmp", e.Name()); litter {
+			_ = os.Remove(filepath.Join(dir, e.Name()))
+		}
 	}
 	return lock.Unlock, nil
 }
