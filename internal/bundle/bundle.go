@@ -54,6 +54,12 @@ func Build(o Options) (Files, error) {
 	}
 	addContents(app, o)
 	if o.SingleFile {
+		for _, m := range o.Models {
+			if len(m.Data) > maxPacked {
+				return nil, fmt.Errorf("the model %s has %d MB, and a browser unpacks at most %d MB from a single file; bundle it as a folder",
+					m.Name, len(m.Data)/1e6, int(maxPacked/1e6))
+			}
+		}
 		return Files{"index.html": singleFile(top, app)}, nil
 	}
 	return site(top, app), nil

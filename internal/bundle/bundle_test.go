@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"compress/gzip"
 	"io"
+	"io/fs"
 	"maps"
 	"net/http"
 	"net/http/httptest"
@@ -65,6 +66,19 @@ func TestWriteReplacesOnlyAnEarlierBundle(t *testing.T) {
 	}
 }
 
+func TestWriteChangesBetweenFolderAndSingleFile(t *testing.T) {
+	dir, single := t.TempDir(), Files{"index.html": []byte(mark + "single")}
+	check(t, small("1").Write(dir))
+	check(t, single.Write(dir))
+	if left := lo.Must(fs.Glob(os.DirFS(dir), "*")); !slices.Equal(left, []string{"index.html", lesson}) {
+		t.Errorf("a single file in place of a site left %q", left)
+	}
+	check(t, os.WriteFile(filepath.Join(dir, "sw.js"), []byte("mine"), 0o644))
+	if err := small("1").Write(dir); err == nil || !strings.Contains(err.Error(), "sw.js") {
+		t.Errorf("writing over the owner's file beside a single file gave %v", err)
+	}
+}
+
 func TestHandler(t *testing.T) {
 	handler := Files{"index.html": []byte("page"), "a.wasm": []byte("code")}.Handler()
 	ask := func(method, path, client string) *httptest.ResponseRecorder {
@@ -115,9 +129,12 @@ func TestGatherNamesModelsAndRefusesDamagedOnes(t *testing.T) {
 		check(t, os.WriteFile(path, data, 0o644))
 		paths = append(paths, path)
 	}
-	var names []string
+	var names, titles []string
 	for _, m := range lo.Must(Gather(paths, "", nil)).Models {
-		names = append(names, m.Name)
+		names, titles = append(names, m.Name), append(titles, m.Title)
+	}
+	if len(lo.Uniq(titles)) != len(titles) {
+		t.Errorf("the titles repeat: %q", titles)
 	}
 	if want := []string{"first", "first-2", "phantom.onnx", PhantomModel}; !slices.Equal(names, want) {
 		t.Errorf("the models are %q, want %q", names, want)

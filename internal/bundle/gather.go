@@ -34,12 +34,26 @@ func Gather(models []string, samplesDir string, log *progress.Log) (o Options, e
 		if err != nil {
 			return o, err
 		}
-		for n, name, title := 2, m.Name, m.Title; slices.ContainsFunc(o.Models, func(other Model) bool { return other.Name == m.Name }); n++ {
-			m.Name, m.Title = fmt.Sprintf("%s-%d", name, n), fmt.Sprintf("%s (%d)", title, n)
+		for n, name := 2, m.Name; slices.ContainsFunc(o.Models, func(other Model) bool { return other.Name == m.Name }); n++ {
+			m.Name = fmt.Sprintf("%s-%d", name, n)
 		}
 		o.Models = append(o.Models, m)
 	}
+	tellApart(o.Models)
 	return o, nil
+}
+
+// tellApart adds their names to models with the same title, as all runs of one architecture have.
+func tellApart(models []Model) {
+	count := map[string]int{}
+	for _, m := range models {
+		count[m.Title]++
+	}
+	for i, m := range models {
+		if count[m.Title] > 1 && m.Title != m.Name {
+			models[i].Title = fmt.Sprintf("%s (%s)", m.Title, m.Name)
+		}
+	}
 }
 
 func readModel(source string) (Model, error) {
@@ -50,9 +64,6 @@ func readModel(source string) (Model, error) {
 	if len(decoded.Classes) == 0 {
 		return Model{}, fmt.Errorf("%s was not made by Sulcus, and does not say its classes or preprocessing; "+
 			"drop it on the page, which asks for them", source)
-	}
-	if err := decoded.Check(); err != nil {
-		return Model{}, fmt.Errorf("%s: %w", source, err)
 	}
 	data, shipped := assets.Model(source)
 	name := source

@@ -151,6 +151,7 @@ func fileNames(study *scan.Study) (names []string) {
 const thumbnailSide = 160
 
 func thumbnail(study *scan.Study) ([]byte, error) {
+	defer study.Release()
 	slice, err := study.Slice(study.Len() / 2)
 	if err != nil {
 		return nil, err

@@ -8,12 +8,19 @@ import (
 	"fmt"
 	"path"
 	"regexp"
+	"runtime"
+	"slices"
 	"strings"
+
+	"golang.org/x/sync/errgroup"
 )
 
 // singlePolicy allows no network at all. Its one inline script is the import map.
 const singlePolicy = "default-src 'none'; script-src 'sha256-%s' data: blob: 'wasm-unsafe-eval'; worker-src blob:; " +
 	"connect-src data:; style-src data:; img-src data: blob:; base-uri 'none'; form-action 'none'"
+
+// maxPacked is the most bytes whose base64 fits in one of Chromium's strings, which end near 2²⁹ characters.
+const maxPacked = 400_000_000
 
 // singleFile packs everything into index.html. A page opened from a disk cannot fetch its neighbours, so modules
 // become data URLs in an import map, and the other files become elements that web/app/assets.js unpacks.
@@ -22,12 +29,12 @@ func singleFile(top, app Files) []byte {
 	module := func(source []byte) string {
 		return dataURL(".js", relativeModule.ReplaceAll(source, []byte(`"sulcus/$1"`)))
 	}
-	imports, packed := map[string]string{}, new(strings.Builder)
-	for _, name := range app.paths() {
+	imports, packed := map[string]string{}, Files{}
+	for name, data := range app {
 		if path.Ext(name) == ".js" && name != "worker.js" && name != "wasm_exec.js" {
-			imports["sulcus/"+name] = module(app[name])
+			imports["sulcus/"+name] = module(data)
 		} else {
-			fmt.Fprintf(packed, "<script type=\"application/gzip\" id=\"%s\">%s</script>\n", name, base64.StdEncoding.EncodeToString(compress(app[name])))
+			packed[name] = data
 		}
 	}
 	importMap := asJSON(map[string]any{"imports": imports})
@@ -38,11 +45,26 @@ func singleFile(top, app Files) []byte {
 	page = regexp.MustCompile(`\./app/[^"]*`).ReplaceAllStringFunc(page, func(link string) string {
 		return dataURL(path.Ext(link), app[strings.TrimPrefix(link, "./app/")])
 	})
-	return []byte(strings.NewReplacer(
-		`<script type="module" src="./sulcus.js">`,
-		fmt.Sprintf(`<script type="importmap">%s</script><script type="module" src="%s">`, importMap, module(top["sulcus.js"])),
-		"</body>", packed.String()+"</body>",
-	).Replace(page))
+	page = strings.Replace(page, `<script type="module" src="./sulcus.js">`,
+		fmt.Sprintf(`<script type="importmap">%s</script><script type="module" src="%s">`, importMap, module(top["sulcus.js"])), 1)
+	end := strings.LastIndex(page, "</body>")
+	return slices.Concat(slices.Concat([][]byte{[]byte(page[:end])}, packed.elements(), [][]byte{[]byte(page[end:])})...)
+}
+
+// elements packs each file into an element of HTML, on all cores.
+func (f Files) elements() [][]byte {
+	elements := make([][]byte, len(f))
+	var group errgroup.Group
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	for i, name := range f.paths() {
+		group.Go(func() error {
+			start := fmt.Appendf(nil, `<script type="application/gzip" id="%s">`, name)
+			elements[i] = append(base64.StdEncoding.AppendEncode(start, compress(f[name])), "</script>\n"...)
+			return nil
+		})
+	}
+	_ = group.Wait()
+	return elements
 }
 
 func dataURL(extension string, data []byte) string {
