@@ -169,6 +169,30 @@ func TestEmbedFromAnotherSite(t *testing.T) {
 	p.await(`$("detail-title").textContent.startsWith("Slice 3:")`)
 }
 
+func TestLatestSourceAndClickedSampleAreShown(t *testing.T) {
+	files := withoutViewer(build(t, func(o *bundle.Options) {
+		o.Samples = slices.Clone(o.Samples[:2])
+		o.Samples[1].Title = o.Samples[0].Title // as a data set's labels repeat
+	}))
+	files["slow.png"], files["quick.png"] = lo.Must(os.ReadFile(glioma)), lo.Must(os.ReadFile(healthy))
+	p := visit(t, serve(t, files.Handler()).URL, noInstall, `{
+		const { fetch } = window;
+		window.fetch = async (url) => {
+			if (url === "slow.png") await new Promise((resolve) => setTimeout(resolve, 500));
+			return fetch(url);
+		};
+	}`)
+	p.click("#samples button")
+	p.await(`text("headline") === "Glioma"`)
+	p.click("#more-samples li:nth-child(2) button")
+	p.await(`text("headline") === "Meningioma"`)
+
+	p.run(`for (const src of ["slow.png", "quick.png"]) viewer().setAttribute("src", src)`)
+	p.await(`performance.getEntriesByName(location + "slow.png").some(({ responseEnd }) => performance.now() > responseEnd + 500)`)
+	p.await(`text("headline") === "No tumour"`)
+	p.await(`viewer().results.map((result) => result.label).join() === "glioma,meningioma,no_tumor"`)
+}
+
 func TestIframeFormAndLesson(t *testing.T) {
 	site := serve(t, withoutViewer(build(t)).Handler())
 	p := visit(t, site.URL+"/embed.html?sample=2&view=layers")

@@ -29,14 +29,19 @@ type blob struct {
 	value js.Value
 }
 
-func (b blob) ReadAt(dst []byte, offset int64) (int, error) {
-	piece := host.Call("read", b.value, offset, len(dst))
-	if piece.Type() == js.TypeString {
-		return 0, &fs.PathError{Op: "read", Path: b.name, Err: errors.New(piece.String())}
-	}
-	n := js.CopyBytesToGo(dst, piece)
-	if n < len(dst) {
-		return n, io.EOF
+// longestRead bounds the copies that JavaScript makes and keeps, however large a file is.
+const longestRead = 8 << 20
+
+func (b blob) ReadAt(dst []byte, offset int64) (n int, err error) {
+	for part := range slices.Chunk(dst, longestRead) {
+		piece := host.Call("read", b.value, offset+int64(n), len(part))
+		if piece.Type() == js.TypeString {
+			return n, &fs.PathError{Op: "read", Path: b.name, Err: errors.New(piece.String())}
+		}
+		copied := js.CopyBytesToGo(part, piece)
+		if n += copied; copied < len(part) {
+			return n, io.EOF
+		}
 	}
 	return n, nil
 }
@@ -68,6 +73,7 @@ func bytesOf(values []float32) []byte {
 }
 
 func main() {
+	paceCollector()
 	e := engine.New(func() kernels.Backend { return cpu.New(1) })
 	handle := js.FuncOf(func(_ js.Value, args []js.Value) any {
 		answer, attachment := e.Handle([]byte(args[0].String()), scanFiles(args[1]))

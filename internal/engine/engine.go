@@ -19,6 +19,7 @@ type Engine struct {
 	models  map[int]*loaded
 	sources map[int][]*scan.Study // of each drop, with nil for a file that could not be read
 	recent  []*scan.Study         // those that may hold voxels, the latest last
+	latest  *look
 }
 
 // New takes a way to open a backend, of which each model gets its own.

@@ -15,6 +15,7 @@ import (
 	"sulcus/assets/samples"
 	"sulcus/internal/classify"
 	"sulcus/internal/scan"
+	"sulcus/internal/scan/scantest"
 	"sulcus/kernels"
 	"sulcus/kernels/cpu"
 	"sulcus/model"
@@ -89,6 +90,9 @@ func TestPartsOfAVolumeMakeItsSummary(t *testing.T) {
 	if len(first.Records) != 20 || len(rest.Records) != 4 || *rest.Records[0].Slice != 20 {
 		t.Fatalf("the parts have %d and %d records", len(first.Records), len(rest.Records))
 	}
+	if len(first.Suspicions) != 20 || first.Suspicions[12] != max(first.Records[12].Probabilities["a"], first.Records[12].Probabilities["b"]) {
+		t.Errorf("the suspicions are %v, and slice 12 has %v", first.Suspicions, first.Records[12].Probabilities)
+	}
 	got, _, problem := ask[classify.Record](e, Request{Op: "summarise", Verdicts: append(first.Verdicts, rest.Verdicts...)})
 	c, study := e.models[0].classifier, e.sources[0][0]
 	var verdicts []classify.Verdict
@@ -118,6 +122,29 @@ func TestOnlyRecentVolumesAreHeld(t *testing.T) {
 	ask[any](e, Request{Op: "close"})
 	if _, _, problem := ask[Shown](e, Request{Op: "show", Form: Sheet}); problem == "" || len(e.recent) > 0 {
 		t.Error("a closed source is still held")
+	}
+}
+
+func TestAnswersDoNotDependOnEarlierRequests(t *testing.T) {
+	wide := scan.Bytes("wide.png", scantest.PNG(scantest.Head(maxSide+2, 16)))
+	files := []scan.File{sample("synthetic-volume.nii.gz"), wide}
+	used, paint := started(t, files...), []Stroke{{Radius: 0.2, Points: [][2]float64{{0.5, 0.5}}}}
+	for _, r := range []Request{
+		{Slice: 12},
+		{Slice: 12, Map: classify.Occlusion},
+		{Slice: 12, Layer: "relu"},
+		{Slice: 12, Layer: "relu", Strokes: paint},
+		{Slice: 12},
+		{Slice: 3},
+		{Study: 1, Layer: "relu"},
+		{Study: 1, Layer: "relu"},
+	} {
+		r.Op, r.Form = "show", Sheet
+		got, gotPixels, problem := ask[Shown](used, r)
+		want, wantPixels, _ := ask[Shown](started(t, files...), r)
+		if problem != "" || !reflect.DeepEqual(got, want) || !slices.Equal(gotPixels, wantPixels) {
+			t.Errorf("%+v: %s %+v, and a fresh engine gives %+v", r, problem, got, want)
+		}
 	}
 }
 

@@ -1,34 +1,37 @@
 package engine
 
 import (
+	"errors"
 	"fmt"
 	"image"
-	"image/color"
 	"math"
 	"slices"
 
 	"sulcus/internal/classify"
-	"sulcus/internal/scan"
 	"sulcus/model"
 )
 
-func findLayer(c *classify.Classifier, slice *scan.Slice, name string) (classify.Layer, error) {
-	layers, err := c.Layers(slice)
-	if err != nil {
-		return classify.Layer{}, err
+func (l *look) layer(name string) (_ classify.Layer, err error) {
+	if l.slice == nil {
+		return classify.Layer{}, errors.New(l.record.Reason)
 	}
-	i := slices.IndexFunc(layers, func(layer classify.Layer) bool { return layer.Name == name })
+	if l.layers == nil {
+		if l.layers, err = l.classifier.Layers(l.slice); err != nil {
+			return classify.Layer{}, err
+		}
+	}
+	i := slices.IndexFunc(l.layers, func(layer classify.Layer) bool { return layer.Name == name })
 	if i < 0 {
 		return classify.Layer{}, fmt.Errorf("the model has no layer %q", name)
 	}
-	return layers[i], nil
+	return l.layers[i], nil
 }
 
 // channel returns one channel of a layer stretched to 0–1, or nil if it is the same everywhere.
 func channel(layer classify.Layer, index int) []float32 {
 	values := layer.Values[index*layer.Width*layer.Height:][:layer.Width*layer.Height]
-	low, high := slices.Min(values), slices.Max(values)
-	if !(high > low) {
+	low, high := extremes(values)
+	if high == low {
 		return nil
 	}
 	stretched := make([]float32, len(values))
@@ -38,14 +41,15 @@ func channel(layer classify.Layer, index int) []float32 {
 	return stretched
 }
 
-func channelMap(c *classify.Classifier, slice *scan.Slice, r Request) (*classify.Map, error) {
-	layer, err := findLayer(c, slice, r.Layer)
+// channelMap shows the chosen channel of a layer, or else its strongest.
+func (l *look) channelMap(name string, chosen *int) (*classify.Map, error) {
+	layer, err := l.layer(name)
 	if err != nil {
 		return nil, err
 	}
 	index := layer.Strongest
-	if r.Channel != nil {
-		index = min(max(*r.Channel, 0), layer.Channels-1)
+	if chosen != nil {
+		index = min(max(*chosen, 0), layer.Channels-1)
 	}
 	values := channel(layer, index)
 	return &classify.Map{Kind: "channel", Width: layer.Width, Height: layer.Height, Values: values, Frame: layer.Frame, Empty: values == nil}, nil
@@ -66,16 +70,11 @@ type Grid struct {
 const gridSide = 1024
 
 func (e *Engine) grid(r Request) (*Grid, []byte, error) {
-	c, study, err := e.subject(r)
+	l, err := e.look(r)
 	if err != nil {
 		return nil, nil, err
 	}
-	slice, err := study.Slice(r.Slice)
-	if err != nil {
-		return nil, nil, err
-	}
-	hide(slice, r.Strokes)
-	layer, err := findLayer(c, slice, r.Layer)
+	layer, err := l.layer(r.Layer)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -90,9 +89,12 @@ func (e *Engine) grid(r Request) (*Grid, []byte, error) {
 			model.Resample(model.Picture{Width: layer.Width, Height: layer.Height, Pix: values},
 				model.Frame{Width: float64(layer.Width), Height: float64(layer.Height)}, 0, model.Picture{Width: side, Height: side, Pix: tile})
 		}
-		for j, v := range tile {
-			grey := uint8(min(max(v, 0), 1) * 0xff)
-			out.SetRGBA(i%columns*pitch+gap+j%side, i/columns*pitch+gap+j/side, color.RGBA{grey, grey, grey, 0xff})
+		for y := range side {
+			row := out.Pix[out.PixOffset(i%columns*pitch+gap, i/columns*pitch+gap+y):]
+			for x, v := range tile[y*side:][:side] {
+				grey, pixel := toByte(v), row[4*x:][:4]
+				pixel[0], pixel[1], pixel[2], pixel[3] = grey, grey, grey, 0xff
+			}
 		}
 	}
 	return &Grid{columns * pitch, rows * pitch, columns, rows, layer.Channels, layer.Strongest, [2]int{layer.Width, layer.Height}}, out.Pix, nil

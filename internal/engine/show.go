@@ -2,10 +2,10 @@ package engine
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"image/png"
 	"math"
-	"slices"
 
 	"sulcus/internal/classify"
 	"sulcus/internal/scan"
@@ -38,30 +38,19 @@ type Shown struct {
 }
 
 func (e *Engine) show(r Request) (*Shown, []byte, error) {
-	c, study, err := e.subject(r)
+	l, err := e.look(r)
 	if err != nil {
 		return nil, nil, err
 	}
-	result := c.Examine(study, r.Slice)
-	slice, shown := result.Slice, &Shown{Record: result.Record}
+	slice, shown := l.slice, &Shown{Record: l.record}
 	if slice == nil {
 		return shown, nil, nil
 	}
-	if len(r.Strokes) > 0 && study.Unsupported == "" {
-		hide(slice, r.Strokes)
-		if result.Verdict, err = c.Classify(slice); err != nil {
-			return nil, nil, err
-		}
-		shown.Record = result.Verdict.Record(study.File(r.Slice), r.Slice, c.Model.Classes)
-	}
-	heat := result.Verdict.Heat
-	switch {
-	case r.Layer != "":
-		heat, err = channelMap(c, slice, r)
-	case shown.Record.Status == classify.Unsupported:
-		heat = nil
-	case r.Map != "" && r.Map != heat.Kind:
-		heat, err = c.Map(slice, r.Map)
+	var heat *classify.Map
+	if r.Layer != "" {
+		heat, err = l.channelMap(r.Layer, r.Channel)
+	} else {
+		heat, err = l.heat(cmp.Or(r.Map, l.usual))
 	}
 	if err != nil {
 		return nil, nil, err
@@ -91,7 +80,7 @@ func (s *Shown) draw(slice *scan.Slice, heat *classify.Map, r Request) ([]byte, 
 }
 
 func (s *Shown) pack(grey, heat []float32) []byte {
-	s.Low, s.High = slices.Min(grey), slices.Max(grey)
+	s.Low, s.High = extremes(grey)
 	gain := 0.0
 	if s.High > s.Low {
 		gain = math.MaxUint16 / (float64(s.High) - float64(s.Low))
@@ -100,9 +89,33 @@ func (s *Shown) pack(grey, heat []float32) []byte {
 	for i, v := range grey {
 		level := uint16((float64(v)-float64(s.Low))*gain + 0.5)
 		pixel := pixels[4*i:][:4]
-		pixel[0], pixel[1], pixel[2], pixel[3] = byte(level>>8), byte(level), byte(min(max(heat[i], 0), 1)*0xff+0.5), 0xff
+		pixel[0], pixel[1], pixel[2], pixel[3] = byte(level>>8), byte(level), toByte(heat[i]), 0xff
 	}
 	return pixels
+}
+
+// extremes and toByte compare for themselves, as min and max of floats are calls in WebAssembly.
+func extremes(values []float32) (low, high float32) {
+	low, high = values[0], values[0]
+	for _, v := range values {
+		if v < low {
+			low = v
+		} else if v > high {
+			high = v
+		}
+	}
+	return low, high
+}
+
+// toByte takes 0–1 to 0–255.
+func toByte(share float32) byte {
+	switch {
+	case share >= 1:
+		return 0xff
+	case share > 0:
+		return byte(int32(share*0xff + 0.5))
+	}
+	return 0
 }
 
 // maxSide is the largest texture that every WebGL 2 device takes.
@@ -122,6 +135,7 @@ func fit(slice *scan.Slice, heat *classify.Map) (*scan.Slice, *classify.Map) {
 		model.Picture{Width: small.Width, Height: small.Height, Pix: small.Pix})
 	if heat != nil {
 		f := heat.Frame
+		heat = new(*heat) // the original may be shown again
 		heat.Frame = model.Frame{X: f.X * scale, Y: f.Y * scale, Width: f.Width * scale, Height: f.Height * scale}
 	}
 	return &small, heat

@@ -69,6 +69,9 @@ func describeStudy(found scan.Found) StudyInfo {
 func (e *Engine) close(id int) {
 	e.recent = slices.DeleteFunc(e.recent, func(study *scan.Study) bool { return slices.Contains(e.sources[id], study) })
 	delete(e.sources, id)
+	if e.latest != nil && e.latest.at.Source == id {
+		e.latest = nil
+	}
 }
 
 // volumesHeld allows for the volume on screen and the one being classified. A browser never gets memory back
@@ -100,6 +103,8 @@ func (e *Engine) study(r Request) (*scan.Study, error) {
 // A Part is the results on some neighbouring slices.
 type Part struct {
 	Records []classify.Record `json:"records"`
+	// Suspicions are zero for slices that have no verdict.
+	Suspicions []float64 `json:"suspicions"`
 	// Verdicts are for the page to hand back, with those of the other parts, for a summary.
 	Verdicts []classify.Verdict `json:"verdicts"`
 }
@@ -115,6 +120,11 @@ func (e *Engine) read(r Request) (*Part, error) {
 		if result.Slice != nil {
 			result.Slice.Recycle()
 		}
+		suspicion := 0.0
+		if result.Verdict.Judged() {
+			suspicion = result.Verdict.Suspicion(c.Model.Classes)
+		}
+		part.Suspicions = append(part.Suspicions, suspicion)
 		// A summary needs neither, and JSON cannot hold an infinite strangeness.
 		result.Verdict.Heat, result.Verdict.Strangeness = nil, 0
 		part.Records, part.Verdicts = append(part.Records, result.Record), append(part.Verdicts, result.Verdict)

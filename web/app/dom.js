@@ -64,12 +64,33 @@ export function coalesced(work, fail) {
 }
 
 /**
+ * Makes a function that acts at once and then rests. It acts again if it was called meanwhile.
+ * @param {() => void} act
+ * @param {() => number} milliseconds of rest
+ */
+export function throttled(act, milliseconds) {
+  let resting = false;
+  let wanted = false;
+  const call = () => {
+    wanted = resting;
+    if (resting) return;
+    resting = true;
+    setTimeout(() => {
+      resting = false;
+      if (wanted) call();
+    }, milliseconds());
+    act();
+  };
+  return call;
+}
+
+/**
  * Lets the buttons in a group act as a choice of one, named by their values.
  * @param {HTMLElement} group
  * @param {(value: string) => void} choose
  * @returns {(value: string) => void} marks the chosen button
  */
-export function choice(group, choose) {
+export function oneOf(group, choose) {
   const buttons = [...group.querySelectorAll("button")];
   for (const button of buttons) button.onclick = () => choose(button.value);
   return (value) => {

@@ -1,6 +1,8 @@
-// The ways in which files arrive: dropped, picked or pasted.
+// The ways in which files arrive: dropped, picked, pasted or fetched.
+import { download } from "./assets.js";
 import { find } from "./dom.js";
 import { entries } from "./model.js";
+import { base } from "./words.js";
 
 /** @import { Entry } from "./types.js" */
 
@@ -53,6 +55,18 @@ async function unpack(transfer) {
     return handle ? walkHandle(await handle) : walk(entry, false);
   });
   return (await Promise.all(found)).flat();
+}
+
+/**
+ * @param {string} urls with spaces between
+ * @returns {Promise<Entry[]>}
+ */
+export function fetchAll(urls) {
+  const fetchFile = async (/** @type {string} */ url) => ({
+    name: base(new URL(url, document.baseURI).pathname),
+    blob: await (await download(url)).blob(),
+  });
+  return Promise.all(urls.trim().split(/\s+/).map(fetchFile));
 }
 
 /**

@@ -3,11 +3,12 @@ import { engine, Resource } from "./engine.js";
 import { Reading } from "./reading.js";
 
 /** @import { Choice } from "./choices.js" */
+/** @import { Sample } from "./samples.js" */
 /** @import { Entry, Listing, Request, StudyInfo } from "./types.js" */
 
 /**
  * Marks a sample. Its own model reads it, whichever is chosen for the user's scans.
- * @typedef {{ title: string, caption?: string, choice?: Choice }} Label
+ * @typedef {{ sample: Sample, choice?: Choice }} Label
  */
 
 export class Study {
@@ -15,6 +16,7 @@ export class Study {
   #readings = new Map();
   /** Whether the user has chosen a slice, so that we must not jump to another. */
   visited = false;
+  closed = false;
 
   /**
    * @param {Library} library
@@ -62,7 +64,10 @@ export class Study {
    */
   async ask(request, choice = this.choice) {
     const full = { study: this.index, plane: this.plane, slice: this.slice, ...request };
-    return engine.ask(full, (await choice.model()).resource, this.source);
+    const { resource } = await choice.model();
+    // The engine would open its files again, and keep them.
+    if (this.closed) throw new DOMException("The study is closed.", "AbortError");
+    return engine.ask(full, resource, this.source);
   }
 }
 
@@ -99,8 +104,8 @@ export class Library {
 
   /** @param {Study[]} gone */
   remove(gone) {
-    const leaving = new Set(gone);
-    this.studies = this.studies.filter((study) => !leaving.has(study));
+    for (const study of gone) study.closed = true;
+    this.studies = this.studies.filter(({ closed }) => !closed);
     const needed = new Set(this.studies.map((study) => study.source));
     for (const { source } of gone) if (!needed.has(source)) source.close();
   }
@@ -115,13 +120,18 @@ export class Library {
   async work() {
     if (this.#working) return;
     this.#working = true;
-    const due = (/** @type {Study} */ { reading }) => !reading.done && !reading.stopped;
+    const due = (/** @type {Study} */ { closed, reading }) => !closed && !reading.done && !reading.stopped;
+    /** @type {Study[]} The next is last. It saves searching thousands of studies on every turn. */
+    let queue = [];
     while (!this.paused) {
-      const study = this.current && due(this.current) ? this.current : this.studies.find(due);
+      while (queue.length > 0 && !due(queue[queue.length - 1])) queue.pop();
+      if (queue.length === 0) queue = this.studies.filter(due).reverse();
+      const study = this.current && due(this.current) ? this.current : queue.at(-1);
       if (!study) break;
       await study.reading.advance(study.choice.model());
-      if (this.studies.includes(study)) this.advanced(study);
-      else this.remove([study]); // it was closed meanwhile, and may have been opened again for this turn
+      // One that was closed meanwhile may have been opened again for this turn.
+      if (study.closed) this.remove([study]);
+      else this.advanced(study);
     }
     this.#working = false;
   }

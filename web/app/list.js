@@ -14,7 +14,8 @@ function source(path) {
 }
 
 /** @param {Study} study */
-export const title = ({ label, info }) => label?.title ?? [source(info.name), info.description].filter(Boolean).join(" · ");
+export const title = ({ label, info }) =>
+  label?.sample.title ?? [source(info.name), info.description].filter(Boolean).join(" · ");
 
 export class StudyList {
   /** @type {Map<Study, { row: HTMLElement, button: HTMLElement, state: HTMLElement }>} */

@@ -52,7 +52,9 @@ export class Model {
         do {
           signal?.throwIfAborted();
           if (!reading.done) await reading.advance(this);
-          const more = reading.results.slice(reported);
+          // A reading that fails midway is left with one record, which says why.
+          const failed = reading.done && info.volume && !reading.summary;
+          const more = reading.results.slice(failed ? 0 : reported);
           reported += more.length;
           if (more.length > 0) onresults?.(more);
         } while (!reading.done);

@@ -15,6 +15,8 @@ const SHARED_VOXELS = 1 << 25;
 export class Reading {
   /** @type {Result[]} From the first slice on, with no gaps. */
   records = [];
+  /** @type {number[]} How strongly each record suggests a tumour, from 0 to 1. */
+  suspicions = [];
   /** @type {Result | undefined} */
   summary;
   done = false;
@@ -71,6 +73,7 @@ export class Reading {
     } catch (error) {
       const reason = /** @type {Error} */ (error).message;
       this.records = [{ file: this.info.name, slice: 0, status: "error", reason }];
+      this.suspicions = [];
     }
     this.done = true;
     this.#verdicts = [];
@@ -104,6 +107,7 @@ export class Reading {
     for (let part = this.#parts.get(this.records.length); part; part = this.#parts.get(this.records.length)) {
       this.#parts.delete(this.records.length);
       this.records.push(...part.records);
+      this.suspicions.push(...part.suspicions);
       this.#verdicts.push(...part.verdicts);
     }
   }

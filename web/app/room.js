@@ -1,11 +1,12 @@
 // The inside of <sulcus-viewer>: it joins the library of studies to the parts that show them.
 import { download } from "./assets.js";
 import { adopt, bundledChoices, Choice, offer, showCard } from "./choices.js";
-import { choice, coalesced, find, say } from "./dom.js";
+import { coalesced, find, oneOf, say, throttled } from "./dom.js";
 import { engine } from "./engine.js";
-import { listen } from "./intake.js";
+import { fetchAll, listen } from "./intake.js";
 import { Library } from "./library.js";
 import { StudyList, title } from "./list.js";
+import { showProgress } from "./progress.js";
 import { findSample, offerSamples, sampleFiles } from "./samples.js";
 import * as save from "./save.js";
 import { Stage } from "./stage.js";
@@ -32,8 +33,8 @@ export class Room {
   #connection;
   /** @type {Map<AbortController, { done: number, total: number }>} Drops whose files are being listed. */
   #openings = new Map();
-  /** @type {Study[]} What the `src` or `sample` attribute opened. */
-  #attributed = [];
+  /** @type {Promise<Study[]>} What the `src` or `sample` attribute opened. */
+  #attributed = Promise.resolve([]);
 
   /** @param {unknown} error */
   fail = (error) => {
@@ -46,6 +47,14 @@ export class Room {
   /** Brings the slice on screen up to date. */
   refresh = coalesced((outdated) => this.#draw(outdated), this.fail);
 
+  /** @type {Set<Study>} Those that have been read further than the screen shows. */
+  #ahead = new Set();
+  /** Each change costs the browser a look at every row, so a long list changes less often. */
+  #catchUpSoon = throttled(
+    () => this.#catchUp(),
+    () => Math.max(100, this.library.studies.length / 5),
+  );
+
   /**
    * @param {HTMLElement} host
    * @param {ShadowRoot} root
@@ -56,7 +65,7 @@ export class Room {
     this.stage = new Stage(root, this);
     this.list = new StudyList(root, this.library, this);
     this.teaching = new Teaching(root, this.choices, this.refresh);
-    this.markView = choice(find(root, "views"), (view) => this.#setView(view));
+    this.markView = oneOf(find(root, "views"), (view) => this.#setView(view));
     find(root, "notice").textContent = words.NOTICE;
     offerSamples(root, (sample) => this.#openSample(sample).catch(this.fail));
     this.#wire();
@@ -89,7 +98,7 @@ export class Room {
     slider.oninput = () => this.go(slider.valueAsNumber);
     const models = find(root, "model", HTMLSelectElement);
     models.onchange = () => this.#use(this.choices[models.selectedIndex]);
-    choice(find(root, "planes"), (plane) => {
+    oneOf(find(root, "planes"), (plane) => {
       const study = /** @type {Study} */ (library.current);
       Object.assign(study, { plane, slice: study.info.slices[plane] >> 1, visited: false });
       this.select(study);
@@ -119,19 +128,19 @@ export class Room {
   attribute(name, value) {
     if (name === "view") return this.#setView(VIEWS.find((view) => view === value) ?? VIEWS[0]);
     if (name === "model") return this.#use(value ? this.#choiceFor(value) : this.choices[0]);
-    const open = async () => {
-      if (!value) return [];
-      if (name === "sample") return this.#openSample(findSample(value));
-      const fetchFile = async (/** @type {string} */ url) => ({
-        name: words.base(new URL(url, document.baseURI).pathname),
-        blob: await (await download(url)).blob(),
-      });
-      return this.open(await Promise.all(value.trim().split(/\s+/).map(fetchFile)));
-    };
-    open().then((studies) => {
-      this.close(this.#attributed.filter((study) => !studies.includes(study)));
-      this.#attributed = studies;
-    }, this.fail);
+    const open = async (/** @type {string} */ key) =>
+      name === "sample" ? this.#openSample(findSample(key)) : this.open(await fetchAll(key));
+    // Changes take turns, or a slow download would replace a later one.
+    this.#attributed = this.#attributed.then(async (before) => {
+      try {
+        const studies = value ? await open(value) : [];
+        this.close(before.filter((study) => !studies.includes(study)));
+        return studies;
+      } catch (error) {
+        this.fail(error);
+        return before;
+      }
+    });
   }
 
   /** @param {string} model a name in the bundle, or a URL */
@@ -179,13 +188,13 @@ export class Room {
 
   /** @param {Sample} sample */
   async #openSample(sample) {
-    const open = this.library.studies.filter(({ label }) => label?.title === sample.title);
+    const open = this.library.studies.filter(({ label }) => label?.sample === sample);
     if (open.length > 0) {
       this.select(open[0]);
       return open;
     }
     const own = this.host.getAttribute("model") ? undefined : this.choices.find(({ name }) => name && name === sample.model);
-    return this.open(await sampleFiles(sample), { title: sample.title, caption: sample.caption, choice: own });
+    return this.open(await sampleFiles(sample), { sample, choice: own });
   }
 
   /** @param {Entry} file */
@@ -287,13 +296,22 @@ export class Room {
 
   /** @param {Study} study */
   #advanced(study) {
-    this.list.update(study);
-    this.#showProgress();
-    if (study === this.library.current) {
-      this.#jump(study);
-      this.#showStudy();
+    const { done } = study.reading;
+    const current = study === this.library.current;
+    this.#ahead.add(study);
+    if (current) this.#jump(study);
+    if (current && done) this.#catchUp();
+    else this.#catchUpSoon();
+    if (done) this.#emit("result", { results: study.reading.results });
+  }
+
+  #catchUp() {
+    for (const study of this.#ahead) {
+      if (!study.closed) this.list.update(study);
+      if (study === this.library.current) this.#showStudy();
     }
-    if (study.reading.done) this.#emit("result", { results: study.reading.results });
+    this.#ahead.clear();
+    this.#showProgress();
   }
 
   /** @returns {Request} */
@@ -346,19 +364,7 @@ export class Room {
   }
 
   #showProgress() {
-    const { studies } = this.library;
-    const [opening] = this.#openings.values();
-    const unfinished = studies.filter(({ reading }) => !reading.done);
-    const stopped = !opening && unfinished.every(({ reading }) => reading.stopped);
-    const total = opening?.total ?? studies.reduce((sum, { length }) => sum + length, 0);
-    const done =
-      opening?.done ?? total - unfinished.reduce((sum, { length, reading }) => sum + length - reading.records.length, 0);
-    const amount = `${done} of ${words.count(total, opening ? "file" : "slice")}`;
-    find(this.root, "work").hidden = !opening && unfinished.length === 0;
-    find(this.root, "cancel").hidden = stopped;
-    find(this.root, "resume").hidden = !stopped;
-    Object.assign(find(this.root, "progress"), { max: Math.max(total, 1), value: done });
-    say(find(this.root, "work-words"), `${opening ? "Opening" : stopped ? "Stopped at" : "Reading"} ${amount}`);
+    showProgress(this.root, this.library.studies, [...this.#openings.values()][0]);
   }
 
   /** @param {string} message */

@@ -85,7 +85,7 @@ async function reportBody(study, still) {
     make("ul", { className: "probabilities" }, ...probabilityRows(record)),
     make("p", {}, words.whereabouts(marked.shown)),
     make("h2", {}, `Model: ${choice.title}`),
-    make("p", {}, [study.label?.caption, words.caveat(classes)].filter(Boolean).join(" ")),
+    make("p", {}, [study.label?.sample.caption, words.caveat(classes)].filter(Boolean).join(" ")),
     make("ul", {}, ...figures),
     make("footer", {}, words.NOTICE),
   ];

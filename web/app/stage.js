@@ -1,5 +1,5 @@
 // The scan on screen: the Ebiten viewer or, until it has loaded and where there is no WebGL, a still picture.
-import { choice, find, paint } from "./dom.js";
+import { find, oneOf, paint } from "./dom.js";
 import { viewerFrame } from "./frame.js";
 import { SIDES } from "./words.js";
 
@@ -93,9 +93,8 @@ export class Stage {
       : "";
   }
 
-  /** Forgets zoom, window and paint, as for another study. */
+  /** Forgets zoom and window, as for another study. */
   reset() {
-    this.strokes = [];
     this.#viewer?.reset();
   }
 
@@ -118,7 +117,7 @@ export class Stage {
 
   #wireTools() {
     const on = (/** @type {string} */ id, /** @type {() => void} */ act) => find(this.root, id).addEventListener("click", act);
-    const mark = choice(find(this.root, "tools"), (tool) => {
+    const mark = oneOf(find(this.root, "tools"), (tool) => {
       this.tool = tool;
       find(this.root, "room").dataset.tool = tool;
       mark(tool);

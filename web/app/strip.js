@@ -2,17 +2,7 @@
 import { find } from "./dom.js";
 import * as words from "./words.js";
 
-/** @import { Result } from "../sulcus.js" */
 /** @import { Study } from "./library.js" */
-
-/**
- * The probability of any tumour or, in a model that knows only tumours, of the likeliest.
- * @param {Result} result
- */
-function suspicion({ probabilities }) {
-  if (!probabilities) return 0;
-  return words.NO_TUMOUR in probabilities ? 1 - probabilities[words.NO_TUMOUR] : Math.max(...Object.values(probabilities));
-}
 
 /**
  * @param {HTMLCanvasElement} canvas
@@ -27,7 +17,7 @@ function drawBars(canvas, { length, reading }) {
   pen.clearRect(0, 0, canvas.width, height);
   const style = getComputedStyle(canvas);
   for (const [i, result] of reading.records.entries()) {
-    const bar = Math.max(6, suspicion(result) * height);
+    const bar = Math.max(6, (reading.suspicions[i] ?? 0) * height);
     pen.fillStyle = style.getPropertyValue(`--${words.tone(result)}`);
     pen.fillRect(i * pitch, height - bar, pitch > 3 ? pitch - Math.ceil(pitch / 5) : pitch, bar);
   }

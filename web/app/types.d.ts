@@ -72,6 +72,7 @@ export interface Listing {
 
 export interface Part {
   records: Result[];
+  suspicions: number[];
   verdicts: unknown[];
 }
 

@@ -65,7 +65,7 @@ export function showVerdict(root, study, shown, { painted, go }) {
   if (shown) say(find(root, "whereabouts"), words.whereabouts(shown));
 
   const model = study.choice.loaded;
-  const notes = [label?.caption, info.note && words.sentence(info.note)];
+  const notes = [label?.sample.caption, info.note && words.sentence(info.note)];
   if (model && record?.probabilities) {
     notes.push(words.caveat(model.classes), model.info.calibrated ? "" : "Its probabilities are not calibrated.");
   }

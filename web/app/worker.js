@@ -38,7 +38,7 @@ function read(blob, start, length) {
       held = { blob, start, bytes: new Uint8Array(new FileReaderSync().readAsArrayBuffer(piece)) };
       // Chromium keeps a second copy of each read until its next collection, and does not count that copy when it plans one.
       // A buffer that is never touched takes no memory, but is counted.
-      new ArrayBuffer(4 * Math.min(piece.size, READ_AHEAD * 8));
+      new ArrayBuffer(4 * piece.size);
     } catch {
       return "it was moved or changed after it was chosen; open it again";
     }
@@ -53,13 +53,14 @@ function read(blob, start, length) {
 
 /**
  * @param {(request: string, files: unknown[]) => [string, Uint8Array]} handle
- * @param {(model: number, batch: Uint8Array) => Uint8Array | string} run
+ * @param {(model: number, batch: Uint8Array) => Uint8Array | string | undefined} run gives nothing if Go exits
  */
 function started(handle, run) {
   self.onmessage = ({ data: { request, files } }) => {
     try {
       if (request.op === "run") {
         const output = run(request.model, lend(new Uint8Array(request.batch.buffer)));
+        if (!output) return postMessage({ crashed: true });
         return postMessage(typeof output === "string" ? { error: output } : { bytes: output });
       }
       touched.clear();
