@@ -1,5 +1,5 @@
 // Command page measures the page beside onnxruntime-web in Chromium: size, time to a first result,
-// a whole volume, and memory. Run it from the repository's root, after `make web node_modules`.
+// a whole volume and memory; and then its own views at two sizes. Run it from the repository's root, after `make web node_modules`.
 package main
 
 import (
@@ -24,7 +24,7 @@ func main() {
 	log.SetFlags(0)
 	model := flag.String("model", assets.DefaultModel, "an ONNX file, or a shipped model's name")
 	repeats := flag.Int("repeats", 5, "runs of each timing, of which the median is given")
-	only := flag.String("only", "size,first,slow,volume,series,turns", "the rows to measure")
+	only := flag.String("only", "size,first,slow,volume,series,turns,views,pictures", "the rows to measure")
 	flag.Parse()
 	if err := run(*model, *repeats, strings.Split(*only, ",")); err != nil {
 		log.Fatal(err)
@@ -51,6 +51,8 @@ func run(model string, repeats int, only []string) (err error) {
 		{"volume", b.volume},
 		{"series", b.longSeries},
 		{"turns", b.studiesInTurn},
+		{"views", b.views},
+		{"pictures", b.pictures},
 	} {
 		if !slices.Contains(only, row.name) {
 			continue

@@ -19,8 +19,12 @@ import (
 	"sulcus/model"
 )
 
-//go:embed trials.js
-var trials string
+var (
+	//go:embed trials.js
+	trials string
+	//go:embed steps.js
+	steps string
+)
 
 // peerFiles are the smallest build of onnxruntime-web: its WebAssembly backend alone.
 var peerFiles = []string{"ort.wasm.bundle.min.mjs", "ort-wasm-simd-threaded.wasm"}
@@ -55,7 +59,7 @@ func newSite(name string) (*site, error) {
 	in := m.Graph.Shape(model.Input)
 	for _, trial := range []string{"peerFirst", "moduleFirst", "viewerFirst", "peerVolume", "moduleVolume", "moduleVolumeAlone", "viewerVolume"} {
 		files[trial+".html"] = fmt.Appendf(nil, `<!doctype html><link rel="icon" href="data:,"><body><script>%s
-			window.outcome = trials.%s([1, %d, %d, %d]);</script>`, trials, trial, in.C, in.H, in.W)
+			window.outcome = trials.%s([1, %d, %d, %d]);</script>`, trials+steps, trial, in.C, in.H, in.W)
 	}
 	return s, nil
 }
