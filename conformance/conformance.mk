@@ -18,9 +18,13 @@ peers:
 conformance: peers
 	$(CONFORMANCE) -timeout 30m
 
-# All nine backbones through both of PyTorch's exporters. It needs 6 GB of memory.
-conformance-backbones: peers
+NINE := alexnet vgg16 vgg19 googlenet inception_v3 resnet50 resnet101 densenet121 densenet201
+
+# The papers' backbones against PyTorch, on the emulated card and in the browser. It needs 6 GB of memory.
+conformance-backbones: peers $(NINE:%=$(CACHE)/backbones/%.onnx) $(WEB_BUILT)
 	$(CONFORMANCE) -timeout 2h -run TestBackbones -v -all-backbones
+	SULCUS_BACKBONES='$(CACHE)/backbones' EMULATED_CARDS=8.6:4:4096 $(MAKE) cuda-test CUDA_TEST_FLAGS='-test.v -test.run Backbones'
+	SULCUS_BACKBONES='$(CACHE)/backbones' go test -count=1 -timeout 1h -v ./web -run Backbones
 
 lint: lint-python
 

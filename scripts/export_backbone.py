@@ -30,6 +30,16 @@ def load(name: str, pretrained: bool) -> tuple[torch.nn.Module, int, list[float]
     return network.eval(), recipe.crop_size[0], mean, deviation
 
 
+def randomise(network: torch.nn.Module, side: int) -> None:
+    """Give a network weights and statistics under which its activations neither explode nor vanish."""
+    torch.manual_seed(1)
+    for module in network.modules():
+        if isinstance(module, torch.nn.Conv2d | torch.nn.Linear):
+            torch.nn.init.kaiming_uniform_(module.weight)
+    blotches = torch.nn.functional.interpolate(torch.randn(2, 1, 28, 28), side, mode="bilinear")
+    torch.optim.swa_utils.update_bn([1.5 * blotches.expand(-1, 3, -1, -1)], network)
+
+
 def export(network: torch.nn.Module, side: int, mean: list[float], deviation: list[float], path: Path) -> None:
     # The optimiser would fold batch normalisation away, and fine-tuning needs it.
     program = torch.onnx.export(network, (torch.zeros(1, 3, side, side),), dynamo=True, optimize=False, verbose=False)
@@ -48,5 +58,8 @@ if __name__ == "__main__":
     out = options.out or Path(options.name.removeprefix("timm/").split(".")[0] + ".onnx")
     if out.exists():
         parser.error(f"{out} exists; remove it, or choose another with --out")
-    export(*load(options.name, not options.random), out)
+    network, side, mean, deviation = load(options.name, not options.random)
+    if options.random:
+        randomise(network, side)
+    export(network, side, mean, deviation, out)
     print(out)

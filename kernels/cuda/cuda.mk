@@ -69,7 +69,8 @@ lint-cuda: $(CUDA12)/installed
 
 # The emulated driver. A misaligned access or an index that overflows traps, as it would fault on a card.
 EMULATOR := $(CUDA_BUILD)/emulator
-EMULATOR_FLAGS := -std=c++17 -O2 -fPIC -fno-strict-aliasing -U_FORTIFY_SOURCE -fcf-protection=none -Wall -Wextra -Werror
+# Without -mfma every product of the float32 kernels is a library call.
+EMULATOR_FLAGS := -std=c++17 -O2 -mfma -ffp-contract=off -fPIC -fno-strict-aliasing -U_FORTIFY_SOURCE -fcf-protection=none -Wall -Wextra -Werror
 EMULATOR_SOURCES := $(wildcard $(CUDA_DIR)/args.h $(CUDA_DIR)/src/* $(CUDA_DIR)/emulator/*.h)
 
 $(EMULATOR)/kernels%.o: $(CUDA_DIR)/emulator/kernels.cpp $(EMULATOR_SOURCES)
