@@ -81,6 +81,7 @@ func (s *session) sourceModel() ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
+	m.Fingerprints = nil // they show who was in its data, and no trial needs them
 	return m.Encode()
 }
 
