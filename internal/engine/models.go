@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"runtime"
 	"slices"
 
 	"sulcus/internal/classify"
@@ -54,7 +53,6 @@ func (e *Engine) load(r Request, files []scan.File) (*ModelInfo, error) {
 const usualSize = 224
 
 func (e *Engine) prepare(data []byte, r Request) (*ModelInfo, error) {
-	large := len(data) > 32<<20
 	m, err := model.Decode(data)
 	openSize := errors.Is(err, model.ErrOpenSize)
 	if size := cmp.Or(r.Size, usualSize); openSize {
@@ -65,9 +63,6 @@ func (e *Engine) prepare(data []byte, r Request) (*ModelInfo, error) {
 	}
 	if err != nil {
 		return nil, err
-	}
-	if large {
-		runtime.GC() // so that the plan takes the file's place, as WebAssembly never gives memory back
 	}
 	in := m.Graph.Shape(model.Input)
 	info := &ModelInfo{
