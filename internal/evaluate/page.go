@@ -36,7 +36,7 @@ func (m *Metrics) summarySection() report.Section {
 	for _, h := range m.headlines() {
 		tile := report.Tile{
 			Label: h.name, Value: metrics.Percent(h.rate.Value),
-			Detail: fmt.Sprintf("%.1f–%.1f%% · %s", 100*h.rate.Low, 100*h.rate.High, h.count()),
+			Detail: h.rate.Interval() + "% · " + h.count(),
 		}
 		if h.inflated {
 			tile.Flag = inflatedMark

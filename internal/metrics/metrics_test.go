@@ -107,3 +107,10 @@ func TestAPerfectScoreOnFewPatientsIsUncertain(t *testing.T) {
 		t.Errorf("rounded to %s", got)
 	}
 }
+
+func TestAWrittenIntervalHoldsItsWrittenValue(t *testing.T) {
+	rare, usual := Rate{Value: 0.0003, Low: 0.0001, High: 0.0004}, Rate{Value: 0.9997, Low: 0.9996, High: 0.9999}
+	if got := rare.String() + " " + usual.String(); got != "0.1% (0.0–0.1) 99.9% (99.9–100.0)" {
+		t.Error(got)
+	}
+}

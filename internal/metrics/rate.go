@@ -32,11 +32,18 @@ func Decimal(v *float64) string {
 }
 
 // Percent writes a share as 97.3%. It never rounds to 0% or 100% what is not.
-func Percent(share float64) string {
+func Percent(share float64) string { return fmt.Sprintf("%.1f%%", 100*shown(share)) }
+
+func shown(share float64) float64 {
 	if share > 0 && share < 1 {
-		share = min(max(share, 0.001), 0.999)
+		return min(max(share, 0.001), 0.999)
 	}
-	return fmt.Sprintf("%.1f%%", 100*share)
+	return share
+}
+
+// Interval writes the interval in percent, as 96.1–98.2. It holds the value as Percent writes that.
+func (r *Rate) Interval() string {
+	return fmt.Sprintf("%.1f–%.1f", 100*min(r.Low, shown(r.Value)), 100*max(r.High, shown(r.Value)))
 }
 
 // String gives the value and its interval, or a dash for a rate of nothing.
@@ -44,7 +51,7 @@ func (r *Rate) String() string {
 	if r == nil {
 		return "–"
 	}
-	return fmt.Sprintf("%s (%.1f–%.1f)", Percent(r.Value), 100*r.Low, 100*r.High)
+	return fmt.Sprintf("%s (%s)", Percent(r.Value), r.Interval())
 }
 
 // A Tally counts hits patient by patient. Its zero value is empty.
