@@ -13,6 +13,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"strings"
+	"sync"
 
 	"golang.org/x/sync/errgroup"
 
@@ -129,9 +130,21 @@ func claim(dir string, o Options) error {
 		os.MkdirAll(filepath.Join(dir, "images"), 0o755), os.MkdirAll(filepath.Join(dir, "masks"), 0o755))
 }
 
+// An encoderPool keeps PNG encoders, since making one takes longer than drawing a small slice.
+type encoderPool struct{ spare sync.Pool }
+
+var encoders encoderPool
+
+func (p *encoderPool) Get() *png.EncoderBuffer {
+	buffer, _ := p.spare.Get().(*png.EncoderBuffer)
+	return buffer
+}
+
+func (p *encoderPool) Put(buffer *png.EncoderBuffer) { p.spare.Put(buffer) }
+
 func writePNG(path string, picture image.Image) error {
 	var data bytes.Buffer
-	encoder := png.Encoder{CompressionLevel: png.BestSpeed}
+	encoder := png.Encoder{CompressionLevel: png.BestSpeed, BufferPool: &encoders}
 	if err := encoder.Encode(&data, picture); err != nil {
 		return fmt.Errorf("writing %s: %w", path, err)
 	}
