@@ -145,11 +145,12 @@ func (g *Grid) walk(trials []Trial) (stage int, untried []Point) {
 		if Count(own, Running) > 0 {
 			return stage, nil
 		}
-		best, ok := Best(own)
-		if !ok {
+		// A later stage with no complete trial leaves the base as it was.
+		if best, ok := Best(own); ok {
+			base = best.Point
+		} else if stage == 0 {
 			break
 		}
-		base = best.Point
 	}
 	return len(g.stages), nil
 }

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/samber/lo"
+
 	"gonum.org/v1/gonum/diff/fd"
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
@@ -200,6 +202,15 @@ func TestGridStartsEachStageFromTheBestOfTheLast(t *testing.T) {
 	trials[5].State = Running
 	if point, ok := grid.Propose(trials[:6]); ok {
 		t.Errorf("%v was proposed before the first stage had ended", point)
+	}
+}
+
+func TestAGridGoesOnPastAStageThatWasAllPruned(t *testing.T) {
+	grid := lo.Must(NewGrid(parse(t, "dense: [32, 128]\nlr: {values: [0.1], stage: 2}\nmomentum: {values: [0.9], stage: 3}"), 1, 0))
+	trials := drive(grid, nil, func(p Point) float64 { return float64(len(p["dense"])) })[:3]
+	trials[2].State = Pruned
+	if point, _ := grid.Propose(trials); point.String() != "dense=128 momentum=0.9" {
+		t.Errorf("the third stage starts at %v", point)
 	}
 }
 

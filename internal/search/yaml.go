@@ -1,17 +1,14 @@
 package search
 
 import (
-	"bytes"
-	"errors"
 	"fmt"
 	"slices"
 	"strconv"
 
 	"github.com/goccy/go-yaml"
 	"github.com/goccy/go-yaml/ast"
-	"github.com/goccy/go-yaml/parser"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+
+	"sulcus/internal/yamlfile"
 )
 
 const maxLevels = 1000
@@ -30,23 +27,13 @@ type Vocabulary interface {
 //	lr: {min: 1e-4, max: 1e-2, log: true}
 //	momentum: {min: 0.8, max: 0.99, when: {optimizer: sgd}}
 func ParseSpace(file string, text []byte, vocabulary Vocabulary) (Space, error) {
-	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), text)
+	bodies, err := yamlfile.Parse(file, text)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", file, err)
-	}
-	// The parser counts a CRLF after a comment as two lines.
-	tree, err := parser.ParseBytes(bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")), 0)
-	if syntax, ok := errors.AsType[yaml.Error](err); ok {
-		return nil, fmt.Errorf("%s:%d: %s", file, syntax.GetToken().Position.Line, syntax.GetMessage())
-	} else if err != nil {
-		return nil, fmt.Errorf("%s: %w", file, err)
+		return nil, err
 	}
 	r := spaceReader{file: file, vocabulary: vocabulary}
-	for _, document := range tree.Docs {
-		if document.Body == nil {
-			continue
-		}
-		for _, pair := range r.pairs(document.Body, "a list of parameters, such as `lr: {min: 1e-4, max: 1e-2}`") {
+	for _, body := range bodies {
+		for _, pair := range r.pairs(body, "a list of parameters, such as `lr: {min: 1e-4, max: 1e-2}`") {
 			r.space = append(r.space, r.param(pair))
 		}
 	}

@@ -1,17 +1,14 @@
 package train
 
 import (
-	"bytes"
 	"fmt"
 	"os"
 	"strings"
 
 	"github.com/goccy/go-yaml"
 	"github.com/goccy/go-yaml/ast"
-	"github.com/goccy/go-yaml/parser"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
+	"sulcus/internal/yamlfile"
 	"sulcus/model"
 )
 
@@ -19,22 +16,15 @@ import (
 func ReadConfigFile(path string) (Settings, model.Card, error) {
 	settings, card := Settings{}, model.Card{}
 	data, err := os.ReadFile(path)
-	if err == nil {
-		data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
-	}
 	if err != nil {
 		return nil, card, err
 	}
-	// The parser counts a CRLF after a comment as two lines.
-	file, err := parser.ParseBytes(bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n")), 0)
+	bodies, err := yamlfile.Parse(path, data)
 	if err != nil {
-		return nil, card, fmt.Errorf("%s: %s", path, yaml.FormatError(err, false, false))
+		return nil, card, err
 	}
-	for _, document := range file.Docs {
-		if document.Body == nil {
-			continue
-		}
-		mapping, ok := document.Body.(*ast.MappingNode)
+	for _, body := range bodies {
+		mapping, ok := body.(*ast.MappingNode)
 		if !ok {
 			return nil, card, fmt.Errorf("%s: a config file holds lines such as \"epochs: 20\"", path)
 		}

@@ -124,7 +124,11 @@ func (f Fitted) Publish(ctx context.Context, out Output, scores ...*evaluate.Sco
 	if run.Protocol.By == "" {
 		run.Protocol = f.Split.Protocol
 	}
-	if inherited, _ := f.Config.inherited(); f.Config.From != "" && len(inherited) == 0 {
+	inherited, err := f.Config.inherited()
+	if err != nil {
+		return nil, err
+	}
+	if f.Config.From != "" && len(inherited) == 0 {
 		run.Protocol.Notes = append(slices.Clone(run.Protocol.Notes),
 			"The network was trained before; if that was on any of these patients, the figures are inflated.")
 	}
@@ -136,7 +140,7 @@ func (f Fitted) Publish(ctx context.Context, out Output, scores ...*evaluate.Sco
 		return nil, err
 	}
 	f.Model.Card = f.card(out.Card, run.Protocol, metrics)
-	if err := f.save(out.Dir, out.Fingerprints); err != nil {
+	if err := f.save(out.Dir, inherited, out.Fingerprints); err != nil {
 		return nil, err
 	}
 	parameters, multiplyAdds := f.Model.Graph.Cost()
@@ -160,12 +164,8 @@ func (c Config) shareable() Settings {
 	return c.Settings()
 }
 
-func (f Fitted) save(dir string, embedFingerprints bool) error {
-	inherited, err := f.Config.inherited()
-	if err != nil {
-		return err
-	}
-	seen, err := append(inherited, f.Set.Fingerprints(slices.Concat(f.Split.Train, f.Split.Validation))...).MarshalBinary()
+func (f Fitted) save(dir string, inherited dataset.Fingerprints, embedFingerprints bool) error {
+	seen, err := slices.Concat(inherited, f.Set.Fingerprints(slices.Concat(f.Split.Train, f.Split.Validation))).MarshalBinary()
 	if err != nil {
 		return err
 	}

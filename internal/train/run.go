@@ -75,7 +75,10 @@ func (r Run) Do(ctx context.Context) (_ *evaluate.Metrics, err error) {
 	defer func() { err = errors.Join(err, release()) }()
 
 	final := parts[len(parts)-1]
-	r.describe(parts[0].Split)
+	if r.Config.crossValidates() {
+		r.Log.Printf("%d folds; the first follows.", r.Config.Folds)
+	}
+	DescribeSplit(parts[0].Split, r.Log)
 	if err := CheckDevice(ctx, r.Device, first, r.Config, NewData(r.Set, images, final.Split)); err != nil {
 		return nil, err
 	}
@@ -117,18 +120,6 @@ func (r Run) parts(images *kernels.Images) (parts []*part, err error) {
 	split, err := r.Set.Split(options)
 	add(name, "", split)
 	return parts, err
-}
-
-func (r Run) describe(split dataset.Split) {
-	lead := "Split"
-	if r.Config.crossValidates() {
-		lead = fmt.Sprintf("%d folds, the first split", r.Config.Folds)
-	}
-	r.Log.Printf("%s by %s: %d slices for training, %d for validation and %d for the test", lead, split.By,
-		len(split.Train), len(split.Validation), len(split.Test))
-	for _, note := range split.Notes {
-		r.Log.Printf("%s", note)
-	}
 }
 
 // trainAll runs as many parts at once as the device likes. One that finds its memory full tries again alone.
@@ -193,6 +184,10 @@ func (r Run) assess(ctx context.Context, p *part, threads int) (err error) {
 	if p.scored, err = p.Score(ctx, p.Split.Test, r.Log); err != nil || !r.Config.crossValidates() {
 		return err
 	}
+	inherited, err := r.Config.inherited()
+	if err != nil {
+		return err
+	}
 	p.Model.Card.Name = p.name
-	return p.save(p.dir, false)
+	return p.save(p.dir, inherited, false)
 }

@@ -85,6 +85,14 @@ func OpenData(paths []string, log *progress.Log) (*dataset.Set, error) {
 	return set, set.CheckTrainable()
 }
 
+// DescribeSplit tells the user how the slices were shared out.
+func DescribeSplit(split dataset.Split, log *progress.Log) {
+	log.Printf("Split by %s: %d slices for training, %d for validation and %d for the test", split.By, len(split.Train), len(split.Validation), len(split.Test))
+	for _, note := range split.Notes {
+		log.Printf("%s", note)
+	}
+}
+
 // NewData gives a training the training and validation parts of a prepared set.
 func NewData(set *dataset.Set, images *kernels.Images, split dataset.Split) Data {
 	sources := make([]int, len(set.Items))

@@ -97,14 +97,12 @@ func (s *session) prepare(ctx context.Context) error {
 	for _, part := range parts {
 		s.Folds = append(s.Folds, fold{Train: part.Train, Validation: part.Validation})
 	}
-	s.Log.Printf("Split by %s: %d slices for training, %d for validation and %d for the test",
-		s.split.By, len(s.split.Train), len(s.split.Validation), len(s.split.Test))
 	if len(s.split.Test) == 0 {
-		s.split.Test, s.split.Inflated = s.split.Validation, true
 		s.split.Notes = append(s.split.Notes, "As in the paper, there is no test part: the slices that are scored also chose the trial and the epoch, which inflates every figure.")
 	}
-	for _, note := range s.split.Notes {
-		s.Log.Printf("%s", note)
+	train.DescribeSplit(s.split, s.Log)
+	if len(s.split.Test) == 0 {
+		s.split.Test, s.split.Inflated = s.split.Validation, true
 	}
 	return nil
 }
