@@ -29,7 +29,7 @@ func main() {
 	cache, _ := os.UserCacheDir()
 	seeds := flag.Int("seeds", 20, "searches of each problem by each optimiser")
 	kept := flag.String("keep", filepath.Join(cache, "sulcus", "search"), "`folder` that keeps the peers' searches, so that a run resumes; delete it to repeat them")
-	table := flag.String("table", "", "trials.csv of a whole grid of trainings, to search as a fourth problem")
+	table := flag.String("table", "bench/search/cnn5.csv", "trials.csv of a whole grid of trainings, to search as the fourth problem")
 	only := flag.String("only", "", "measure only `regret` or only speed")
 	flag.Parse()
 	runtime.GOMAXPROCS(1) // as the peers have
@@ -39,14 +39,11 @@ func main() {
 }
 
 func run(seeds int, kept, table, only string) error {
-	problems := []problem{branin(), hartmann6(), func3C()}
-	if table != "" {
-		trainings, err := readTable(table)
-		if err != nil {
-			return err
-		}
-		problems = append(problems, trainings)
+	trainings, err := readTable(table)
+	if err != nil {
+		return err
 	}
+	problems := []problem{branin(), hartmann6(), func3C(), trainings}
 	if err := os.MkdirAll(kept, 0o755); err != nil {
 		return err
 	}
