@@ -38,8 +38,8 @@ Object.assign(trials, {
       "open, classify and show": () =>
         Promise.all([next("sulcus-slice"), next("sulcus-result"), viewerRoot().host.open(picture)]),
       ...Object.fromEntries(kinds.map((kind, i) => [`map: ${kind}`, map(i + 1, () => i === 0 && show("maps"))])),
-      "all maps again, at another opacity": async () => {
-        await map(0, () => slide("#opacity", 80))();
+      "all maps again": async () => {
+        await map(0, () => show("maps"))();
         await map(kinds.length, () => {})();
       },
       "layers: the first": layer(1, () => show("layers")),
