@@ -44,18 +44,17 @@ func (c *Classifier) Map(slice *scan.Slice, kind MapKind) (*Map, error) {
 	if !slices.Contains(c.Kinds(), kind) {
 		return nil, fmt.Errorf("this model has no %q map; it has %v", kind, c.Kinds())
 	}
+	if kind == Occlusion {
+		return c.Occlude(slice, new(Occluding), func() bool { return false })
+	}
 	view := c.look(slice)
 	if err := c.main.run(c.input); err != nil {
 		return nil, err
 	}
-	switch class := argmax(c.main.logits()); kind {
-	case Locator:
+	if kind == Locator {
 		return c.locate(view), nil
-	case GradCAM:
-		return c.gradCAM(view, class)
-	default:
-		return c.occlude(view, class)
 	}
+	return c.gradCAM(view, argmax(c.main.logits()))
 }
 
 // faint is the probability of tumour below which a locator's map is empty.
@@ -151,54 +150,6 @@ func (c *Classifier) gradCAM(view view, class int) (_ *Map, err error) {
 		scores = append(scores, score)
 	}
 	return view.relativeMap(GradCAM, layer.Shape, scores), nil
-}
-
-// occlusionGrid is the number of places, along each side, at which a patch of twice their spacing is hidden.
-// Each costs a run, so a large network gets fewer.
-func occlusionGrid(g *model.Graph) int {
-	const budget = 40e9 // multiply-adds
-	_, cost := g.Cost()
-	return int(min(max(math.Sqrt(budget/float64(cost+1)), 5), 12))
-}
-
-// occlude follows a run of the main pass (Zeiler and Fergus, 2014).
-func (c *Classifier) occlude(view view, class int) (*Map, error) {
-	g := c.Model.Graph
-	bare, err := c.barePass()
-	if err != nil {
-		return nil, err
-	}
-	odds := func(logits []float32) float32 {
-		p := Softmax(logits, 1)
-		others := 0.0
-		for _, q := range slices.Delete(slices.Clone(p), class, class+1) {
-			others += q
-		}
-		return float32(math.Log((p[class] + 1e-30) / (others + 1e-30)))
-	}
-	whole, in, grid := odds(c.main.logits()), g.Shape(model.Input), occlusionGrid(g)
-	grey := make([]float32, in.C)
-	for i, v := range c.input {
-		grey[i%in.C] += v / float32(in.H*in.W)
-	}
-	span := func(cell, size int) (from, to int) {
-		return max(0, (2*cell-1)*size/(2*grid)), min(size, (2*cell+3)*size/(2*grid))
-	}
-	scores, hidden := make([]float32, grid*grid), make([]float32, len(c.input))
-	for i := range scores {
-		copy(hidden, c.input)
-		left, right := span(i%grid, in.W)
-		for y, bottom := span(i/grid, in.H); y < bottom; y++ {
-			for x := left; x < right; x++ {
-				copy(hidden[(y*in.W+x)*in.C:], grey)
-			}
-		}
-		if err := bare.run(hidden); err != nil {
-			return nil, err
-		}
-		scores[i] = whole - odds(bare.read(g.Logits()))
-	}
-	return view.relativeMap(Occlusion, kernels.Shape{H: grid, W: grid}, scores), nil
 }
 
 // relativeMap keeps the scores above zero, as shares of the highest.

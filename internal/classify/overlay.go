@@ -14,14 +14,17 @@ var Scale = []color.RGBA{
 	{0x3b, 0x0f, 0x70, 0xff}, {0x8c, 0x29, 0x81, 0xff}, {0xde, 0x49, 0x68, 0xff}, {0xfe, 0x9f, 0x6d, 0xff}, {0xfc, 0xf0, 0x9b, 0xff},
 }
 
-// Colour interpolates the Scale at a heat from 0 to 1. Its alpha fades out towards no heat.
-func Colour(heat float32) color.NRGBA {
-	at := min(max(heat, 0), 1) * float32(len(Scale)-1)
-	i := min(int(at), len(Scale)-2)
-	from, to, share := Scale[i], Scale[i+1], at-float32(i)
-	return color.NRGBA{
-		blend(from.R, to.R, share), blend(from.G, to.G, share), blend(from.B, to.B, share), blend(0, 0xff, min(at/2, 1)),
+// Colours interpolates the Scale at 256 heats from 0 to 1. Their alpha fades out towards no heat.
+func Colours() (colours [256]color.NRGBA) {
+	for heat := range colours {
+		at := float32(heat) / 0xff * float32(len(Scale)-1)
+		i := min(int(at), len(Scale)-2)
+		from, to, share := Scale[i], Scale[i+1], at-float32(i)
+		colours[heat] = color.NRGBA{
+			blend(from.R, to.R, share), blend(from.G, to.G, share), blend(from.B, to.B, share), blend(0, 0xff, min(at/2, 1)),
+		}
 	}
+	return colours
 }
 
 func blend(from, to uint8, share float32) uint8 {
@@ -48,11 +51,15 @@ func Overlay(slice *scan.Slice, m *Map, opacity float32) *image.RGBA {
 	grey, heat := make([]float32, len(slice.Pix)), m.Spread(slice.Width, slice.Height)
 	model.Preprocess{Width: slice.Width, Height: slice.Height}.Fit(picture(slice), grey)
 	out := image.NewRGBA(image.Rect(0, 0, slice.Width, slice.Height))
+	const whole = 1 << 16
+	colours, strength := Colours(), int(opacity*whole)
 	for i, level := range grey {
-		base, tint := blend(0, 0xff, level), Colour(heat[i])
-		share := opacity * float32(tint.A) / 0xff
+		tint := &colours[min(max(int(heat[i]*0xff+0.5), 0), 0xff)]
+		share := strength * int(tint.A) / 0xff
+		base := int(level*0xff+0.5)*(whole-share) + whole/2
 		pixel := out.Pix[4*i:][:4]
-		pixel[0], pixel[1], pixel[2], pixel[3] = blend(base, tint.R, share), blend(base, tint.G, share), blend(base, tint.B, share), 0xff
+		pixel[0], pixel[1] = uint8((base+int(tint.R)*share)>>16), uint8((base+int(tint.G)*share)>>16)
+		pixel[2], pixel[3] = uint8((base+int(tint.B)*share)>>16), 0xff
 	}
 	return out
 }

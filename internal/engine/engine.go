@@ -7,6 +7,7 @@ import (
 	"encoding/csv"
 	"encoding/json"
 	"fmt"
+	"time"
 
 	"sulcus/internal/classify"
 	"sulcus/internal/scan"
@@ -20,11 +21,12 @@ type Engine struct {
 	sources map[int][]*scan.Study // of each drop, with nil for a file that could not be read
 	recent  []*scan.Study         // those that may hold voxels, the latest last
 	latest  *look
+	turn    time.Duration // of long work, after which other requests get theirs
 }
 
 // New takes a way to open a backend, of which each model gets its own.
 func New(open func() kernels.Backend) *Engine {
-	return &Engine{open: open, models: map[int]*loaded{}, sources: map[int][]*scan.Study{}}
+	return &Engine{open: open, models: map[int]*loaded{}, sources: map[int][]*scan.Study{}, turn: 150 * time.Millisecond}
 }
 
 // A Request mirrors Request in web/app/types.d.ts. The page numbers its models and sources itself.
@@ -43,6 +45,8 @@ type Request struct {
 	Strokes []Stroke         `json:"strokes"`
 	Form    Form             `json:"form"`
 	Opacity float32          `json:"opacity"`
+
+	Occluding classify.Occluding `json:"occluding"` // as the last Shown gave it
 
 	Classes  []string           `json:"classes"`
 	Scaling  string             `json:"scaling"`

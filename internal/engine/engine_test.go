@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/samber/lo"
 
@@ -50,6 +51,7 @@ func ask[T any](e *Engine, r Request, files ...scan.File) (value T, attachment [
 func started(t *testing.T, files ...scan.File) *Engine {
 	t.Helper()
 	e := New(func() kernels.Backend { return cpu.New(1) })
+	e.turn = time.Hour
 	_, _, loading := ask[ModelInfo](e, Request{Op: "load", Classes: []string{"a", "b"}, Scaling: "unit"}, scan.Bytes("m.onnx", lo.Must(network(1).Encode())))
 	if _, _, opening := ask[Listing](e, Request{Op: "open"}, files...); loading+opening != "" {
 		t.Fatal(loading, opening)
@@ -145,6 +147,26 @@ func TestAnswersDoNotDependOnEarlierRequests(t *testing.T) {
 		if problem != "" || !reflect.DeepEqual(got, want) || !slices.Equal(gotPixels, wantPixels) {
 			t.Errorf("%+v: %s %+v, and a fresh engine gives %+v", r, problem, got, want)
 		}
+	}
+}
+
+func TestOcclusionCarriesOnInAnotherEngine(t *testing.T) {
+	r := Request{Op: "show", Form: Sheet, Map: classify.Occlusion}
+	e := started(t, sample("synthetic-glioma.png"))
+	_, want, _ := ask[Shown](e, r)
+	for turns := 1; ; turns++ {
+		if turns%50 == 1 {
+			e = started(t, sample("synthetic-glioma.png"))
+			e.turn = 0
+		}
+		shown, got, problem := ask[Shown](e, r)
+		if shown.Occluding == nil {
+			if problem != "" || turns != 144 || shown.Empty || !slices.Equal(got, want) {
+				t.Errorf("%s after %d turns, the map is not that of one turn: %+v", problem, turns, shown)
+			}
+			return
+		}
+		r.Occluding = *shown.Occluding
 	}
 }
 

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"reflect"
+	"time"
 
 	"sulcus/internal/classify"
 	"sulcus/internal/scan"
@@ -59,13 +60,20 @@ func examine(c *classify.Classifier, study *scan.Study, at Request) (classify.Re
 	return c.Examine(study, at.Slice), nil
 }
 
-// heat gives a kind of map, or nil for a slice that has no verdict.
-func (l *look) heat(kind classify.MapKind) (_ *classify.Map, err error) {
-	if l.record.Status == classify.Unsupported {
-		return nil, nil
-	}
-	if l.maps[kind] == nil {
+// heat gives a kind of map, or nil for a slice that has no verdict. It carries on with
+// an occlusion map for one turn, and returns how far it has got if that is not the end.
+func (l *look) heat(kind classify.MapKind, o classify.Occluding, turn time.Duration) (_ *classify.Map, unfinished *classify.Occluding, err error) {
+	switch {
+	case l.record.Status == classify.Unsupported:
+		return nil, nil, nil
+	case l.maps[kind] != nil:
+	case kind == classify.Occlusion:
+		start := time.Now()
+		if l.maps[kind], err = l.classifier.Occlude(l.slice, &o, func() bool { return time.Since(start) >= turn }); l.maps[kind] == nil {
+			unfinished = &o
+		}
+	default:
 		l.maps[kind], err = l.classifier.Map(l.slice, kind)
 	}
-	return l.maps[kind], err
+	return l.maps[kind], unfinished, err
 }

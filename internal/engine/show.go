@@ -35,6 +35,8 @@ type Shown struct {
 	Map   classify.MapKind `json:"map"`
 	Empty bool             `json:"empty"`
 	Peak  [2]float64       `json:"peak"` // as shares of the width and height
+	// Occluding comes in place of a picture whose map is unfinished. The page sends it back to carry on.
+	Occluding *classify.Occluding `json:"occluding,omitempty"`
 }
 
 func (e *Engine) show(r Request) (*Shown, []byte, error) {
@@ -50,10 +52,10 @@ func (e *Engine) show(r Request) (*Shown, []byte, error) {
 	if r.Layer != "" {
 		heat, err = l.channelMap(r.Layer, r.Channel)
 	} else {
-		heat, err = l.heat(cmp.Or(r.Map, l.usual))
+		heat, shown.Occluding, err = l.heat(cmp.Or(r.Map, l.usual), r.Occluding, e.turn)
 	}
-	if err != nil {
-		return nil, nil, err
+	if err != nil || shown.Occluding != nil {
+		return shown, nil, err
 	}
 	if heat != nil {
 		shown.Map, shown.Empty = heat.Kind, heat.Empty
@@ -143,8 +145,7 @@ func fit(slice *scan.Slice, heat *classify.Map) (*scan.Slice, *classify.Map) {
 
 // colourScale is the overlay's colour for each of a sheet's 256 heats, with straight alpha.
 func colourScale() (rgba []byte) {
-	for heat := range 256 {
-		c := classify.Colour(float32(heat) / 0xff)
+	for _, c := range classify.Colours() {
 		rgba = append(rgba, c.R, c.G, c.B, c.A)
 	}
 	return rgba

@@ -62,12 +62,20 @@ export class Teaching {
    * @param {() => boolean} outdated
    */
   async #maps(study, still, outdated) {
-    const { maps } = (await study.choice.model()).info;
+    const { choice, plane, slice } = study;
+    // Every turn of one map must see the same picture.
+    const request = structuredClone({ ...still, plane, slice });
+    const { maps } = (await choice.model()).info;
     const figures = maps.map((map) => figure(words.MAPS[map].title, words.MAPS[map].meaning));
     find(this.root, "map-figures").replaceChildren(...figures.map(({ element }) => element));
     for (const [i, map] of maps.entries()) {
-      if (outdated()) return;
-      figures[i].fill(await study.ask({ ...still, map }));
+      /** @type {Reply<Shown> | undefined} */
+      let picture;
+      do {
+        if (outdated()) return;
+        picture = await study.ask({ ...request, map, occluding: picture?.value.occluding }, choice);
+        figures[i].fill(picture);
+      } while (picture.value.occluding);
     }
   }
 
@@ -137,6 +145,8 @@ function figure(title, meaning) {
   const element = make("figure", { ariaBusy: "true" }, canvas, caption);
   /** @param {Reply<Shown>} picture */
   const fill = (picture) => {
+    const { occluding } = picture.value;
+    if (occluding) return say(finding, `Working… ${occluding.scores.length} of ${occluding.places} places hidden`);
     paint(canvas, picture);
     finding.textContent = words.whereabouts(picture.value);
     element.ariaBusy = "false";

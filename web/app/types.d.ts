@@ -29,6 +29,7 @@ export interface Request {
   strokes?: Stroke[];
   form?: "sheet" | "still" | "png";
   opacity?: number;
+  occluding?: Occluding;
   classes?: string[];
   scaling?: string;
   size?: number;
@@ -86,6 +87,13 @@ export interface Shown {
   map: string;
   empty: boolean;
   peak: [number, number];
+  /** In place of a picture whose map is unfinished. Asking again with it carries on. */
+  occluding?: Occluding;
+}
+
+export interface Occluding {
+  places: number;
+  scores: number[];
 }
 
 export interface Grid {
