@@ -10,7 +10,7 @@ CACHE ?= $(HOME)/.cache/sulcus
 
 .DEFAULT_GOAL := all
 .DELETE_ON_ERROR:
-.PHONY: all run demo test lint lint-go install clean FORCE
+.PHONY: all run demo test test-arm64 lint lint-go install clean FORCE
 
 include $(wildcard web/web.mk kernels/cuda/cuda.mk conformance/conformance.mk bench/bench.mk assets/models/models.mk internal/dist/dist.mk)
 
@@ -33,6 +33,9 @@ RAPID_SEED ?= 1
 
 test: $(WEB_BUILT)
 	RAPID_SEED=$(RAPID_SEED) go test ./...
+
+test-arm64:
+	GOARCH=arm64 go test -exec qemu-aarch64-static ./kernels/cpu -run 'EveryMethod|Grey|LargeWeights|Activations|Cases/3'
 
 GOLANGCI_LINT := $(CACHE)/bin/golangci-lint
 

@@ -1,7 +1,7 @@
 # `make models SULCUS_DATA=DIR` trains the shipped models again, resumably, from the configs in this folder.
 # docs/models.md says what DIR holds.
 MODEL_RUNS := runs/models
-.PHONY: models model-default model-detection model-phantom
+.PHONY: models model-default model-detection model-phantom model-folds
 
 models: model-default model-detection model-phantom
 
@@ -18,6 +18,14 @@ $(MODEL_RUNS)/ixi/labels.csv:
 model-default: bin/trainer $(MODEL_RUNS)/ixi/labels.csv
 	$(call train_stage,default-base,$(DEFAULT_DATA))
 	$(call train_model,default,$(DEFAULT_DATA) --from $(MODEL_RUNS)/default-base/model.onnx)
+
+# The default model's recipe on all five folds, cut to a size that a processor can manage. FOLD_FLAGS= gives the whole first stage.
+FOLD_FLAGS ?= --size 128 --epochs 8
+
+model-folds: bin/trainer $(MODEL_RUNS)/ixi/labels.csv
+	for fold in 1 2 3 4 5; do \
+		$(call train_stage,default-base,$(DEFAULT_DATA)) $(FOLD_FLAGS) --fold $$fold --out $(MODEL_RUNS)/fold-$$fold || exit; \
+	done
 
 model-detection: bin/trainer
 	$(call train_model,detection,$(SULCUS_DATA)/br35h)

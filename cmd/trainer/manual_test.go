@@ -46,11 +46,21 @@ var (
 	localLink = regexp.MustCompile(`\]\(([^):#]+)[)#]`)
 )
 
-func TestTheManualsCommandsParseAndItsLinksLead(t *testing.T) {
+// manual gives the text of each page by its path.
+func manual() map[string]string {
+	pages := map[string]string{}
 	for _, page := range append(lo.Must(filepath.Glob("../../docs/*.md")), "../../README.md") {
+		pages[page] = string(lo.Must(os.ReadFile(page)))
+	}
+	return pages
+}
+
+func codeIn(text string) string { return strings.Join(codeBlock.FindAllString(text, -1), "\n") }
+
+func TestTheManualsCommandsParseAndItsLinksLead(t *testing.T) {
+	for page, text := range manual() {
 		t.Run(filepath.Base(page), func(t *testing.T) {
-			text := string(lo.Must(os.ReadFile(page)))
-			for _, line := range commandLines(strings.Join(codeBlock.FindAllString(text, -1), "\n")) {
+			for _, line := range commandLines(codeIn(text)) {
 				checkCommandLine(t, line)
 			}
 			for _, link := range localLink.FindAllStringSubmatch(text, -1) {

@@ -60,6 +60,6 @@ func (k *keeper) outdate() error {
 // close writes the file for the last time.
 func (k *keeper) close() error {
 	k.stop()
-	<-k.failed
+	_ = <-k.failed // the last write decides
 	return k.write()
 }
