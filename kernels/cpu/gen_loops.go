@@ -280,6 +280,86 @@ func portablePoolGrey(out, in *lines, runs, floats int) {
 	avx.Leave()
 }
 
+func portableLeak(out, in *lines, runs, floats int) {
+	var v simd.Float32s
+	k0 := splat(0)
+	next := 4 * v.Len()
+	for run := range runs {
+		first := 4 * run * in.step
+		for i, j, end := first, 4*run*out.step, first+4*floats; i < end; i, j = i+next, j+next {
+			store(out.at[0], j, smaller(load(in.at[0], i), k0).MulAdd(splat(scalar(in.at[1], first+0)), larger(load(in.at[0], i), k0)))
+		}
+	}
+	avx.Leave()
+}
+
+func portableExponentialUnit(out, in *lines, runs, floats int) {
+	var v simd.Float32s
+	k0 := splat(0)
+	k1 := splat(-40)
+	k2 := splat(1.442695)
+	k3 := splat(1.2583039e+07)
+	k4 := splat(-0.6933594)
+	k5 := splat(0.00021219444)
+	k6 := splat(0.0013888889)
+	k7 := splat(0.008333334)
+	k8 := splat(0.041666668)
+	k9 := splat(0.16666667)
+	k10 := splat(0.5)
+	k11 := splat(1)
+	next := 4 * v.Len()
+	for run := range runs {
+		first := 4 * run * in.step
+		for i, j, end := first, 4*run*out.step, first+4*floats; i < end; i, j = i+next, j+next {
+			v0 := larger(smaller(load(in.at[0], i), k0), k1)
+			v1 := v0.MulAdd(k2, k3)
+			v2 := v1.Sub(k3)
+			v3 := v2.MulAdd(k4, v0)
+			v4 := v2.MulAdd(k5, v3)
+			v5 := k6.MulAdd(v4, k7).MulAdd(v4, k8).MulAdd(v4, k9).MulAdd(v4, k10).MulAdd(v4.Mul(v4), v4)
+			v6 := v1.ToBits().ShiftAllLeft(23).BitsToFloat32()
+			v7 := v6.Sub(k11)
+			v8 := v5.MulAdd(v6, v7)
+			store(out.at[0], j, v8.MulAdd(splat(scalar(in.at[1], first+4)), larger(load(in.at[0], i), k0).Mul(splat(scalar(in.at[1], first+0)))))
+		}
+	}
+	avx.Leave()
+}
+
+func portableExponentialRatio(out, in *lines, runs, floats int) {
+	var v simd.Float32s
+	k0 := splat(40)
+	k1 := splat(-40)
+	k2 := splat(1.442695)
+	k3 := splat(1.2583039e+07)
+	k4 := splat(-0.6933594)
+	k5 := splat(0.00021219444)
+	k6 := splat(0.0013888889)
+	k7 := splat(0.008333334)
+	k8 := splat(0.041666668)
+	k9 := splat(0.16666667)
+	k10 := splat(0.5)
+	k11 := splat(1)
+	k12 := splat(2)
+	next := 4 * v.Len()
+	for run := range runs {
+		first := 4 * run * in.step
+		for i, j, end := first, 4*run*out.step, first+4*floats; i < end; i, j = i+next, j+next {
+			v0 := larger(smaller(load(in.at[0], i).Mul(splat(scalar(in.at[1], first+8))), k0), k1)
+			v1 := v0.MulAdd(k2, k3)
+			v2 := v1.Sub(k3)
+			v3 := v2.MulAdd(k4, v0)
+			v4 := v2.MulAdd(k5, v3)
+			v5 := k6.MulAdd(v4, k7).MulAdd(v4, k8).MulAdd(v4, k9).MulAdd(v4, k10).MulAdd(v4.Mul(v4), v4)
+			v6 := v1.ToBits().ShiftAllLeft(23).BitsToFloat32()
+			v7 := v6.Sub(k11)
+			v8 := v5.MulAdd(v6, v7)
+			store(out.at[0], j, v8.MulAdd(splat(scalar(in.at[1], first+4)), splat(scalar(in.at[1], first+0))).Div(v8.Add(k12)))
+		}
+	}
+	avx.Leave()
+}
+
 func portableAddMoments(out, in *lines, runs, floats int) {
 	var v simd.Float32s
 	next := 4 * v.Len()

@@ -22,6 +22,16 @@ func poolBlocks(out, in *lines, runs, floats int) { portablePoolBlocks(out, in, 
 
 func poolGrey(out, in *lines, runs, floats int) { portablePoolGrey(out, in, runs, floats) }
 
+func leak(out, in *lines, runs, floats int) { portableLeak(out, in, runs, floats) }
+
+func exponentialUnit(out, in *lines, runs, floats int) {
+	portableExponentialUnit(out, in, runs, floats)
+}
+
+func exponentialRatio(out, in *lines, runs, floats int) {
+	portableExponentialRatio(out, in, runs, floats)
+}
+
 func addMoments(out, in *lines, runs, floats int) { portableAddMoments(out, in, runs, floats) }
 
 func affine(out, in *lines, runs, floats int) { portableAffine(out, in, runs, floats) }

@@ -99,6 +99,15 @@ func poolBlocks(out, in *lines, runs, floats int)
 func poolGrey(out, in *lines, runs, floats int)
 
 //go:noescape
+func leak(out, in *lines, runs, floats int)
+
+//go:noescape
+func exponentialUnit(out, in *lines, runs, floats int)
+
+//go:noescape
+func exponentialRatio(out, in *lines, runs, floats int)
+
+//go:noescape
 func addMoments(out, in *lines, runs, floats int)
 
 //go:noescape

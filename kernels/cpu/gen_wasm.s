@@ -2734,6 +2734,253 @@ vector:
 	End
 	RET
 
+TEXT ·leak(SB), NOSPLIT, $0-32
+	MOVD out+0(FP), R0
+	MOVD in+8(FP), R1
+	MOVD runs+16(FP), R2
+	MOVD $0, R4
+	MOVD $0, R5
+	F32Const $(0.00000000); F32x4Splat; Set V0
+	Get R2; I64Const $1; I64GeS; If
+run:
+	Loop
+	MOVD floats+24(FP), R3
+	MOVD $0, R6
+	Get R3; I64Const $4; I64GeS; If
+vector:
+	Loop
+	Get R4; Get R6; I64Add; Set R7
+	Get R5; Get R6; I64Add; Set R8
+	Get R0; I32WrapI64; I32Load $8; Get R8; I32WrapI64; I32Add
+	Get R1; I32WrapI64; I32Load $8; Get R7; I32WrapI64; I32Add
+	V128Load $0
+	Get V0
+	F32x4Pmin
+	Get R1; I32WrapI64; I32Load $16; Get R4; I32WrapI64; I32Add
+	I32Const $72; I32Sub; I64ExtendI32U; Set R9
+	Get R9; I32WrapI64; V128Load32Splat; Unreachable; I32LtS
+	F32x4Mul
+	Get R1; I32WrapI64; I32Load $8; Get R7; I32WrapI64; I32Add
+	V128Load $0
+	Get V0
+	F32x4Pmax
+	F32x4Add
+	V128Store $0
+	Get R6; I64Const $16; I64Add; Set R6
+	Get R3; I64Const $4; I64Sub; Tee R3; I64Const $4; I64GeS; BrIf vector
+	End
+	End
+	Get R4; Get R1; I32WrapI64; I64Load $0; I64Const $2; I64Shl; I64Add; Set R4
+	Get R5; Get R0; I32WrapI64; I64Load $0; I64Const $2; I64Shl; I64Add; Set R5
+	Get R2; I64Const $1; I64Sub; Tee R2; I64Const $1; I64GeS; BrIf run
+	End
+	End
+	RET
+
+TEXT ·exponentialUnit(SB), NOSPLIT, $0-32
+	MOVD out+0(FP), R0
+	MOVD in+8(FP), R1
+	MOVD runs+16(FP), R2
+	MOVD $0, R4
+	MOVD $0, R5
+	F32Const $(0.00000000); F32x4Splat; Set V0
+	F32Const $(-40.0000000); F32x4Splat; Set V1
+	F32Const $(1.44269502); F32x4Splat; Set V2
+	F32Const $(12583039.0); F32x4Splat; Set V3
+	F32Const $(-0.693359375); F32x4Splat; Set V4
+	F32Const $(0.000212194442); F32x4Splat; Set V5
+	F32Const $(0.00138888892); F32x4Splat; Set V6
+	F32Const $(0.00833333377); F32x4Splat; Set V7
+	F32Const $(0.0416666679); F32x4Splat; Set V8
+	F32Const $(0.166666672); F32x4Splat; Set V9
+	F32Const $(0.500000000); F32x4Splat; Set V10
+	F32Const $(1.00000000); F32x4Splat; Set V11
+	Get R2; I64Const $1; I64GeS; If
+run:
+	Loop
+	MOVD floats+24(FP), R3
+	MOVD $0, R6
+	Get R3; I64Const $4; I64GeS; If
+vector:
+	Loop
+	Get R4; Get R6; I64Add; Set R7
+	Get R5; Get R6; I64Add; Set R8
+	Get R1; I32WrapI64; I32Load $8; Get R7; I32WrapI64; I32Add
+	V128Load $0
+	Get V0
+	F32x4Pmin
+	Get V1
+	F32x4Pmax
+	Set V12
+	Get V12
+	Get V2
+	F32x4Mul; Get V3; F32x4Add; Nop
+	Set V13
+	Get V13
+	Get V3
+	F32x4Sub
+	Set V14
+	Get V14
+	Get V4
+	F32x4Mul; Get V12; F32x4Add; Nop
+	Set V12
+	Get V14
+	Get V5
+	F32x4Mul; Get V12; F32x4Add; Nop
+	Set V12
+	Get V6
+	Get V12
+	F32x4Mul; Get V7; F32x4Add; Nop
+	Get V12
+	F32x4Mul; Get V8; F32x4Add; Nop
+	Get V12
+	F32x4Mul; Get V9; F32x4Add; Nop
+	Get V12
+	F32x4Mul; Get V10; F32x4Add; Nop
+	Get V12
+	Get V12
+	F32x4Mul
+	F32x4Mul; Get V12; F32x4Add; Nop
+	Set V12
+	Get V13
+	I32Const $23; I32x4Shl
+	Set V13
+	Get V13
+	Get V11
+	F32x4Sub
+	Set V14
+	Get V12
+	Get V13
+	F32x4Mul; Get V14; F32x4Add; Nop
+	Set V12
+	Get R0; I32WrapI64; I32Load $8; Get R8; I32WrapI64; I32Add
+	Get V12
+	Get R1; I32WrapI64; I32Load $16; Get R4; I32WrapI64; I32Add
+	I32Const $72; I32Sub; I64ExtendI32U; Set R9
+	Get R9; I32WrapI64; V128Load32Splat; Unreachable; I32LeS
+	F32x4Mul
+	Get R1; I32WrapI64; I32Load $8; Get R7; I32WrapI64; I32Add
+	V128Load $0
+	Get V0
+	F32x4Pmax
+	Get R9; I32WrapI64; V128Load32Splat; Unreachable; I32LtS
+	F32x4Mul
+	F32x4Add
+	V128Store $0
+	Get R6; I64Const $16; I64Add; Set R6
+	Get R3; I64Const $4; I64Sub; Tee R3; I64Const $4; I64GeS; BrIf vector
+	End
+	End
+	Get R4; Get R1; I32WrapI64; I64Load $0; I64Const $2; I64Shl; I64Add; Set R4
+	Get R5; Get R0; I32WrapI64; I64Load $0; I64Const $2; I64Shl; I64Add; Set R5
+	Get R2; I64Const $1; I64Sub; Tee R2; I64Const $1; I64GeS; BrIf run
+	End
+	End
+	RET
+
+TEXT ·exponentialRatio(SB), NOSPLIT, $0-32
+	MOVD out+0(FP), R0
+	MOVD in+8(FP), R1
+	MOVD runs+16(FP), R2
+	MOVD $0, R4
+	MOVD $0, R5
+	F32Const $(40.0000000); F32x4Splat; Set V0
+	F32Const $(-40.0000000); F32x4Splat; Set V1
+	F32Const $(1.44269502); F32x4Splat; Set V2
+	F32Const $(12583039.0); F32x4Splat; Set V3
+	F32Const $(-0.693359375); F32x4Splat; Set V4
+	F32Const $(0.000212194442); F32x4Splat; Set V5
+	F32Const $(0.00138888892); F32x4Splat; Set V6
+	F32Const $(0.00833333377); F32x4Splat; Set V7
+	F32Const $(0.0416666679); F32x4Splat; Set V8
+	F32Const $(0.166666672); F32x4Splat; Set V9
+	F32Const $(0.500000000); F32x4Splat; Set V10
+	F32Const $(1.00000000); F32x4Splat; Set V11
+	F32Const $(2.00000000); F32x4Splat; Set V12
+	Get R2; I64Const $1; I64GeS; If
+run:
+	Loop
+	MOVD floats+24(FP), R3
+	MOVD $0, R6
+	Get R3; I64Const $4; I64GeS; If
+vector:
+	Loop
+	Get R4; Get R6; I64Add; Set R7
+	Get R5; Get R6; I64Add; Set R8
+	Get R1; I32WrapI64; I32Load $8; Get R7; I32WrapI64; I32Add
+	V128Load $0
+	Get R1; I32WrapI64; I32Load $16; Get R4; I32WrapI64; I32Add
+	I32Const $72; I32Sub; I64ExtendI32U; Set R9
+	Get R9; I32WrapI64; V128Load32Splat; Unreachable; I64Eqz
+	F32x4Mul
+	Get V0
+	F32x4Pmin
+	Get V1
+	F32x4Pmax
+	Set V13
+	Get V13
+	Get V2
+	F32x4Mul; Get V3; F32x4Add; Nop
+	Set V14
+	Get V14
+	Get V3
+	F32x4Sub
+	Set V15
+	Get V15
+	Get V4
+	F32x4Mul; Get V13; F32x4Add; Nop
+	Set V13
+	Get V15
+	Get V5
+	F32x4Mul; Get V13; F32x4Add; Nop
+	Set V13
+	Get V6
+	Get V13
+	F32x4Mul; Get V7; F32x4Add; Nop
+	Get V13
+	F32x4Mul; Get V8; F32x4Add; Nop
+	Get V13
+	F32x4Mul; Get V9; F32x4Add; Nop
+	Get V13
+	F32x4Mul; Get V10; F32x4Add; Nop
+	Get V13
+	Get V13
+	F32x4Mul
+	F32x4Mul; Get V13; F32x4Add; Nop
+	Set V13
+	Get V14
+	I32Const $23; I32x4Shl
+	Set V14
+	Get V14
+	Get V11
+	F32x4Sub
+	Set V15
+	Get V13
+	Get V14
+	F32x4Mul; Get V15; F32x4Add; Nop
+	Set V13
+	Get R0; I32WrapI64; I32Load $8; Get R8; I32WrapI64; I32Add
+	Get V13
+	Get R9; I32WrapI64; V128Load32Splat; Unreachable; I32LeS
+	F32x4Mul
+	Get R9; I32WrapI64; V128Load32Splat; Unreachable; I32LtS
+	F32x4Add
+	Get V13
+	Get V12
+	F32x4Add
+	F32x4Div
+	V128Store $0
+	Get R6; I64Const $16; I64Add; Set R6
+	Get R3; I64Const $4; I64Sub; Tee R3; I64Const $4; I64GeS; BrIf vector
+	End
+	End
+	Get R4; Get R1; I32WrapI64; I64Load $0; I64Const $2; I64Shl; I64Add; Set R4
+	Get R5; Get R0; I32WrapI64; I64Load $0; I64Const $2; I64Shl; I64Add; Set R5
+	Get R2; I64Const $1; I64Sub; Tee R2; I64Const $1; I64GeS; BrIf run
+	End
+	End
+	RET
+
 TEXT ·addMoments(SB), NOSPLIT, $0-32
 	MOVD out+0(FP), R0
 	MOVD in+8(FP), R1

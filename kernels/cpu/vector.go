@@ -34,6 +34,8 @@ func splat(x float32) vector { return simd.BroadcastFloat32s(x) }
 // larger returns b only where it exceeds a. Unlike Max, it treats NaN alike on every processor.
 func larger(a, b vector) vector { return b.IfElse(b.Greater(a), a) }
 
+func smaller(a, b vector) vector { return b.IfElse(b.Less(a), a) }
+
 // A transform is a generated loop. It makes some lines out of others, for runs of floats that are whole vectors.
 type transform func(out, in *lines, runs, floats int)
 

@@ -22,7 +22,7 @@ const vacant, temporary = -1, -2
 
 var (
 	spareRegisters = []string{"R11", "R12", "R13", "R14", "R15"}
-	avx2Names      = map[string]string{"Add": "VADDPS", "Sub": "VSUBPS", "Mul": "VMULPS"}
+	avx2Names      = map[string]string{"Add": "VADDPS", "Sub": "VSUBPS", "Mul": "VMULPS", "Div": "VDIVPS", "larger": "VMAXPS", "smaller": "VMINPS"}
 )
 
 func lineIn(lines string, line int) string { return fmt.Sprintf("%d(%s)", 8+8*line, lines) }
@@ -83,6 +83,11 @@ func (a *avx2Loop) evaluate(e *expr) (result int) {
 		result = a.take()
 		from, _ := a.operand(e)
 		a.op("VMOVUPS %s, %s", from, y(result))
+	case opPower:
+		bits := a.evaluate(e.args[0])
+		a.release(bits)
+		result = a.take()
+		a.op("VPSLLD $23, %s, %s", y(bits), y(result))
 	case "MulAdd":
 		if result = a.evaluate(e.args[2]); a.holders[result] != temporary {
 			shared := result
@@ -95,8 +100,8 @@ func (a *avx2Loop) evaluate(e *expr) (result int) {
 		a.release(first, second)
 	default:
 		name, left, right := avx2Names[e.op], e.args[0], e.args[1]
-		if e.op == "larger" { // the instruction gives its second operand unless the first exceeds it
-			name, left, right = "VMAXPS", right, left
+		if e.op == "larger" || e.op == "smaller" { // the instruction gives its second operand unless the first beats it
+			left, right = right, left
 		}
 		first := a.evaluate(left)
 		text, second := a.operand(right)

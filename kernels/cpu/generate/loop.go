@@ -26,7 +26,7 @@ type step struct {
 
 const kept = -1
 
-// An expr is a vector. Its op is a method of simd.Float32s, "larger", or one of these.
+// An expr is a vector. Its op is a method of simd.Float32s, "larger", "smaller", or one of these.
 type expr struct {
 	op     string
 	args   []*expr
@@ -41,6 +41,7 @@ const (
 	opOut     = "out"     // from line n of out
 	opChannel = "channel" // from line n of in, which starts again for each run
 	opScalar  = "scalar"  // float at of the run in line n of in, in every lane
+	opPower   = "power"   // the float whose exponent is the low bits of its one argument
 )
 
 func read(op string, line int) *expr        { return &expr{op: op, n: line} }
@@ -105,8 +106,10 @@ func (l *loop) portable(s *source) {
 			return fmt.Sprintf("load(in.at[%d], i-first)", e.n)
 		case opScalar:
 			return fmt.Sprintf("splat(scalar(in.at[%d], first+%d))", e.n, 4*e.at)
-		case "larger":
-			return fmt.Sprintf("larger(%s, %s)", text(e.args[0]), text(e.args[1]))
+		case opPower:
+			return text(e.args[0]) + ".ToBits().ShiftAllLeft(23).BitsToFloat32()"
+		case "larger", "smaller":
+			return fmt.Sprintf("%s(%s, %s)", e.op, text(e.args[0]), text(e.args[1]))
 		case "MulAdd":
 			return fmt.Sprintf("%s.MulAdd(%s, %s)", text(e.args[0]), text(e.args[1]), text(e.args[2]))
 		}

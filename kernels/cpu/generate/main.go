@@ -29,7 +29,7 @@ func main() {
 // files gives the contents of each generated file by its name.
 func files() map[string][]byte {
 	hot, others, table := transforms()
-	hot = slices.Concat(hot, epilogues(), normalisations(), mover())
+	hot = slices.Concat(hot, epilogues(), activations(), normalisations(), mover())
 	loops := slices.Concat(hot, others)
 	all := map[string][]byte{}
 	for name, write := range map[string]func(*source){

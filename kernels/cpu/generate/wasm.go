@@ -129,15 +129,21 @@ func (w wasm) loop(l *loop) {
 	address := func(lines string, line int, offset string) {
 		w.op("Get %s; I32WrapI64; I32Load $%d; Get %s; I32WrapI64; I32Add", lines, 8+8*line, offset)
 	}
-	holder := func(e *expr) string { return fmt.Sprint("V", len(numbers)+slices.Index(holders, e.n)) }
+	holder := func(e *expr) string {
+		if e.op == opNumber {
+			return fmt.Sprint("V", slices.Index(numbers, e.number))
+		}
+		return fmt.Sprint("V", len(numbers)+slices.Index(holders, e.n))
+	}
 	scalarLine := -1
 	var push func(e *expr)
 	push = func(e *expr) {
 		switch e.op {
-		case opValue:
+		case opValue, opNumber:
 			w.op("Get %s", holder(e))
-		case opNumber:
-			w.op("Get V%d", slices.Index(numbers, e.number))
+		case opPower:
+			push(e.args[0])
+			w.op("I32Const $23; I32x4Shl")
 		case opIn, opOut, opChannel:
 			place := map[string][2]string{opIn: {in, i}, opOut: {out, j}, opChannel: {in, at}}[e.op]
 			address(place[0], e.n, place[1])
@@ -150,7 +156,7 @@ func (w wasm) loop(l *loop) {
 			}
 			w.splat(row, e.at)
 		case "MulAdd":
-			if e.args[2].op != opValue {
+			if e.args[2].op != opValue && e.args[2].op != opNumber {
 				push(apply("Add", apply("Mul", e.args[0], e.args[1]), e.args[2]))
 				break
 			}
@@ -160,7 +166,7 @@ func (w wasm) loop(l *loop) {
 		default:
 			push(e.args[0])
 			push(e.args[1])
-			w.op("F32x4%s", map[string]string{"Add": "Add", "Sub": "Sub", "Mul": "Mul", "larger": "Pmax"}[e.op])
+			w.op("F32x4%s", map[string]string{"Add": "Add", "Sub": "Sub", "Mul": "Mul", "Div": "Div", "larger": "Pmax", "smaller": "Pmin"}[e.op])
 		}
 	}
 	vector := func() {
