@@ -1,6 +1,6 @@
 # `make bench` runs every benchmark, one after another; docs/benchmarks.md explains them.
 BENCH := SULCUS_PYTHON='$(PYTHON)' go run
-BENCHMARKS := training browser classify codecs readers page search
+BENCHMARKS := training browser classify codecs readers page search scale
 BACKBONES := $(CACHE)/backbones/resnet18.onnx $(CACHE)/backbones/resnet50.onnx
 
 .PHONY: bench $(addprefix bench-,$(BENCHMARKS))
@@ -10,6 +10,9 @@ bench:
 
 bench-training bench-codecs bench-readers bench-search: bench-%: peers
 	$(BENCH) ./bench/$*
+
+bench-scale:
+	go test -p 1 -run '^$$' -bench Scale -benchmem -cpu 1 ./model ./internal/...
 
 bench-classify: bin/trainer peers
 	$(BENCH) ./bench/classify
