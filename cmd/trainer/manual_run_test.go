@@ -2,6 +2,8 @@ package main
 
 import (
 	"bufio"
+	"cmp"
+	"errors"
 	"fmt"
 	"hash/crc32"
 	"image"
@@ -50,8 +52,12 @@ func TestTheManualsCommandsRun(t *testing.T) {
 					line[i] = ownEpochs.ReplaceAllString(line[i], "epochs=1")
 				}
 				for _, path := range inputs(line) {
-					if _, err := os.Stat(path); err != nil {
-						standIn(t, root, path)
+					_, folder, labelled := strings.Cut(path, "=")
+					if _, err := os.Stat(cmp.Or(folder, path)); err == nil {
+						continue
+					}
+					if standIn(t, root, cmp.Or(folder, path)); labelled { // pictures alone
+						lo.Must0(errors.Join(os.RemoveAll(filepath.Join(folder, "masks")), os.Remove(filepath.Join(folder, "labels.csv"))))
 					}
 				}
 				if line = append(line, shortcuts[line[0]]...); line[0] == "serve" {
@@ -68,9 +74,7 @@ func TestTheManualsCommandsRun(t *testing.T) {
 func inputs(line []string) (paths []string) {
 	cmd, rest := lo.Must2(rootCommand().Find(line))
 	lo.Must0(cmd.ParseFlags(rest))
-	for _, arg := range cmd.Flags().Args() {
-		paths = append(paths, arg[strings.Index(arg, "=")+1:])
-	}
+	paths = cmd.Flags().Args()
 	for i, word := range line {
 		for name := range strings.SplitSeq(word, ",") {
 			if ending := filepath.Ext(name); ending == ".onnx" || ending == ".yaml" || i > 0 && line[i-1] == "--exclude" {

@@ -2,6 +2,7 @@ package tune
 
 import (
 	"context"
+	"sync"
 	"time"
 )
 
@@ -13,15 +14,15 @@ const keepingShare = 20
 type keeper struct {
 	write    func() error
 	outdated chan struct{}
-	failed   chan error // closed when the background work ends
+	failed   chan error
+	working  sync.WaitGroup
 	stop     func()
 }
 
 func keep(write func() error) *keeper {
 	ctx, stop := context.WithCancel(context.Background())
 	k := &keeper{write: write, outdated: make(chan struct{}, 1), failed: make(chan error, 1), stop: stop}
-	go func() {
-		defer close(k.failed)
+	k.working.Go(func() {
 		for {
 			select {
 			case <-k.outdated:
@@ -39,7 +40,7 @@ func keep(write func() error) *keeper {
 				return
 			}
 		}
-	}()
+	})
 	return k
 }
 
@@ -60,6 +61,6 @@ func (k *keeper) outdate() error {
 // close writes the file for the last time.
 func (k *keeper) close() error {
 	k.stop()
-	_ = <-k.failed // the last write decides
+	k.working.Wait()
 	return k.write()
 }

@@ -168,7 +168,7 @@ func portableOutputF43(out, in *lines, runs, floats int) {
 
 func portableRectify(out, in *lines, runs, floats int) {
 	var v simd.Float32s
-	k0 := splat(0)
+	var k0 simd.Float32s
 	next := 4 * v.Len()
 	for run := range runs {
 		first := 4 * run * in.step
@@ -210,67 +210,83 @@ func portablePoolGrey(out, in *lines, runs, floats int) {
 	next := 4 * v.Len()
 	for run := range runs {
 		first := 4 * run * in.step
+		s0_0 := splat(scalar(in.at[0], first+0))
+		s0_1 := splat(scalar(in.at[0], first+4))
+		s0_2 := splat(scalar(in.at[0], first+8))
+		s0_3 := splat(scalar(in.at[0], first+12))
+		s1_0 := splat(scalar(in.at[1], first+0))
+		s1_1 := splat(scalar(in.at[1], first+4))
+		s1_2 := splat(scalar(in.at[1], first+8))
+		s1_3 := splat(scalar(in.at[1], first+12))
+		s2_0 := splat(scalar(in.at[2], first+0))
+		s2_1 := splat(scalar(in.at[2], first+4))
+		s2_2 := splat(scalar(in.at[2], first+8))
+		s2_3 := splat(scalar(in.at[2], first+12))
+		s3_0 := splat(scalar(in.at[3], first+0))
+		s3_1 := splat(scalar(in.at[3], first+4))
+		s3_2 := splat(scalar(in.at[3], first+8))
+		s3_3 := splat(scalar(in.at[3], first+12))
 		for i, j, end := first, 4*run*out.step, first+4*floats; i < end; i, j = i+next, j+next {
-			v0 := splat(scalar(in.at[0], first+0))
+			v0 := s0_0
 			v1 := load(in.at[6], i-first)
 			v2 := v0.Mul(v1)
-			v3 := splat(scalar(in.at[0], first+4))
+			v3 := s0_1
 			v4 := load(in.at[7], i-first)
 			v5 := v3.MulAdd(v4, v2)
 			v6 := v3.Mul(v1)
-			v7 := splat(scalar(in.at[0], first+8))
+			v7 := s0_2
 			v8 := load(in.at[8], i-first)
 			v9 := v7.MulAdd(v8, v5)
 			v10 := v7.MulAdd(v4, v6)
-			v11 := splat(scalar(in.at[0], first+12))
+			v11 := s0_3
 			v12 := v11.MulAdd(v8, v10)
-			v13 := splat(scalar(in.at[1], first+0))
+			v13 := s1_0
 			v14 := load(in.at[9], i-first)
 			v15 := v13.MulAdd(v14, v9)
 			v16 := v13.Mul(v1)
-			v17 := splat(scalar(in.at[1], first+4))
+			v17 := s1_1
 			v18 := load(in.at[10], i-first)
 			v19 := v17.MulAdd(v18, v15)
 			v20 := v17.MulAdd(v14, v12)
 			v21 := v17.MulAdd(v4, v16)
 			v22 := v17.Mul(v1)
-			v23 := splat(scalar(in.at[1], first+8))
+			v23 := s1_2
 			v24 := load(in.at[11], i-first)
 			v25 := v23.MulAdd(v24, v19)
 			v26 := v23.MulAdd(v18, v20)
 			v27 := v23.MulAdd(v8, v21)
 			v28 := v23.MulAdd(v4, v22)
-			v29 := splat(scalar(in.at[1], first+12))
+			v29 := s1_3
 			v30 := v29.MulAdd(v24, v26)
 			v31 := v29.MulAdd(v8, v28)
-			v32 := splat(scalar(in.at[2], first+0))
+			v32 := s2_0
 			v33 := load(in.at[12], i-first)
 			v34 := v32.MulAdd(v33, v25)
 			v35 := v32.MulAdd(v14, v27)
-			v36 := splat(scalar(in.at[2], first+4))
+			v36 := s2_1
 			v37 := load(in.at[13], i-first)
 			v38 := v36.MulAdd(v37, v34)
 			v39 := v36.MulAdd(v33, v30)
 			v40 := v36.MulAdd(v18, v35)
 			v41 := v36.MulAdd(v14, v31)
-			v42 := splat(scalar(in.at[2], first+8))
+			v42 := s2_2
 			v43 := load(in.at[14], i-first)
 			v44 := v42.MulAdd(v43, v38)
 			v45 := v42.MulAdd(v37, v39)
 			v46 := v42.MulAdd(v24, v40)
 			v47 := v42.MulAdd(v18, v41)
-			v48 := splat(scalar(in.at[2], first+12))
+			v48 := s2_3
 			v49 := v48.MulAdd(v43, v45)
 			v50 := v48.MulAdd(v24, v47)
-			v51 := splat(scalar(in.at[3], first+0))
+			v51 := s3_0
 			v52 := v51.MulAdd(v33, v46)
-			v53 := splat(scalar(in.at[3], first+4))
+			v53 := s3_1
 			v54 := v53.MulAdd(v37, v52)
 			v55 := v53.MulAdd(v33, v50)
-			v56 := splat(scalar(in.at[3], first+8))
+			v56 := s3_2
 			v57 := v56.MulAdd(v43, v54)
 			v58 := v56.MulAdd(v37, v55)
-			v59 := splat(scalar(in.at[3], first+12))
+			v59 := s3_3
 			v60 := v59.MulAdd(v43, v58)
 			v61 := larger(v44, v49)
 			v62 := larger(v57, v60)
@@ -282,12 +298,13 @@ func portablePoolGrey(out, in *lines, runs, floats int) {
 
 func portableLeak(out, in *lines, runs, floats int) {
 	var v simd.Float32s
-	k0 := splat(0)
 	next := 4 * v.Len()
 	for run := range runs {
 		first := 4 * run * in.step
+		s1_0 := splat(scalar(in.at[1], first+0))
+		var k0 simd.Float32s
 		for i, j, end := first, 4*run*out.step, first+4*floats; i < end; i, j = i+next, j+next {
-			store(out.at[0], j, smaller(load(in.at[0], i), k0).MulAdd(splat(scalar(in.at[1], first+0)), larger(load(in.at[0], i), k0)))
+			store(out.at[0], j, smaller(load(in.at[0], i), k0).MulAdd(s1_0, larger(load(in.at[0], i), k0)))
 		}
 	}
 	avx.Leave()
@@ -295,21 +312,23 @@ func portableLeak(out, in *lines, runs, floats int) {
 
 func portableExponentialUnit(out, in *lines, runs, floats int) {
 	var v simd.Float32s
-	k0 := splat(0)
-	k1 := splat(-40)
-	k2 := splat(1.442695)
-	k3 := splat(1.2583039e+07)
-	k4 := splat(-0.6933594)
-	k5 := splat(0.00021219444)
-	k6 := splat(0.0013888889)
-	k7 := splat(0.008333334)
-	k8 := splat(0.041666668)
-	k9 := splat(0.16666667)
-	k10 := splat(0.5)
-	k11 := splat(1)
 	next := 4 * v.Len()
 	for run := range runs {
 		first := 4 * run * in.step
+		s1_1 := splat(scalar(in.at[1], first+4))
+		s1_0 := splat(scalar(in.at[1], first+0))
+		var k0 simd.Float32s
+		k1 := splat(-40)
+		k2 := splat(1.442695)
+		k3 := splat(1.2583039e+07)
+		k4 := splat(-0.6933594)
+		k5 := splat(0.00021219444)
+		k6 := splat(0.0013888889)
+		k7 := splat(0.008333334)
+		k8 := splat(0.041666668)
+		k9 := splat(0.16666667)
+		k10 := splat(0.5)
+		k11 := splat(1)
 		for i, j, end := first, 4*run*out.step, first+4*floats; i < end; i, j = i+next, j+next {
 			v0 := larger(smaller(load(in.at[0], i), k0), k1)
 			v1 := v0.MulAdd(k2, k3)
@@ -320,7 +339,7 @@ func portableExponentialUnit(out, in *lines, runs, floats int) {
 			v6 := v1.ToBits().ShiftAllLeft(23).BitsToFloat32()
 			v7 := v6.Sub(k11)
 			v8 := v5.MulAdd(v6, v7)
-			store(out.at[0], j, v8.MulAdd(splat(scalar(in.at[1], first+4)), larger(load(in.at[0], i), k0).Mul(splat(scalar(in.at[1], first+0)))))
+			store(out.at[0], j, v8.MulAdd(s1_1, larger(load(in.at[0], i), k0).Mul(s1_0)))
 		}
 	}
 	avx.Leave()
@@ -328,24 +347,27 @@ func portableExponentialUnit(out, in *lines, runs, floats int) {
 
 func portableExponentialRatio(out, in *lines, runs, floats int) {
 	var v simd.Float32s
-	k0 := splat(40)
-	k1 := splat(-40)
-	k2 := splat(1.442695)
-	k3 := splat(1.2583039e+07)
-	k4 := splat(-0.6933594)
-	k5 := splat(0.00021219444)
-	k6 := splat(0.0013888889)
-	k7 := splat(0.008333334)
-	k8 := splat(0.041666668)
-	k9 := splat(0.16666667)
-	k10 := splat(0.5)
-	k11 := splat(1)
-	k12 := splat(2)
 	next := 4 * v.Len()
 	for run := range runs {
 		first := 4 * run * in.step
+		s1_2 := splat(scalar(in.at[1], first+8))
+		s1_1 := splat(scalar(in.at[1], first+4))
+		s1_0 := splat(scalar(in.at[1], first+0))
+		k0 := splat(40)
+		k1 := splat(-40)
+		k2 := splat(1.442695)
+		k3 := splat(1.2583039e+07)
+		k4 := splat(-0.6933594)
+		k5 := splat(0.00021219444)
+		k6 := splat(0.0013888889)
+		k7 := splat(0.008333334)
+		k8 := splat(0.041666668)
+		k9 := splat(0.16666667)
+		k10 := splat(0.5)
+		k11 := splat(1)
+		k12 := splat(2)
 		for i, j, end := first, 4*run*out.step, first+4*floats; i < end; i, j = i+next, j+next {
-			v0 := larger(smaller(load(in.at[0], i).Mul(splat(scalar(in.at[1], first+8))), k0), k1)
+			v0 := larger(smaller(load(in.at[0], i).Mul(s1_2), k0), k1)
 			v1 := v0.MulAdd(k2, k3)
 			v2 := v1.Sub(k3)
 			v3 := v2.MulAdd(k4, v0)
@@ -354,7 +376,7 @@ func portableExponentialRatio(out, in *lines, runs, floats int) {
 			v6 := v1.ToBits().ShiftAllLeft(23).BitsToFloat32()
 			v7 := v6.Sub(k11)
 			v8 := v5.MulAdd(v6, v7)
-			store(out.at[0], j, v8.MulAdd(splat(scalar(in.at[1], first+4)), splat(scalar(in.at[1], first+0))).Div(v8.Add(k12)))
+			store(out.at[0], j, v8.MulAdd(s1_1, s1_0).Div(v8.Add(k12)))
 		}
 	}
 	avx.Leave()

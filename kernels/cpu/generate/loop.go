@@ -105,7 +105,7 @@ func (l *loop) portable(s *source) {
 		case opChannel:
 			return fmt.Sprintf("load(in.at[%d], i-first)", e.n)
 		case opScalar:
-			return fmt.Sprintf("splat(scalar(in.at[%d], first+%d))", e.n, 4*e.at)
+			return fmt.Sprintf("s%d_%d", e.n, e.at)
 		case opPower:
 			return text(e.args[0]) + ".ToBits().ShiftAllLeft(23).BitsToFloat32()"
 		case "larger", "smaller":
@@ -116,10 +116,32 @@ func (l *loop) portable(s *source) {
 		return fmt.Sprintf("%s.%s(%s)", text(e.args[0]), e.op, text(e.args[1]))
 	}
 	s.line("\nfunc %s%s {\nvar v simd.Float32s", l.nameIn("portable"), loopParameters)
-	for i, x := range numbers {
-		s.line("k%d := splat(%v)", i, x)
+	constants := func() {
+		for i, x := range numbers {
+			if x == 0 { // splat would clear it with SSE
+				s.line("var k%d simd.Float32s", i)
+			} else {
+				s.line("k%d := splat(%v)", i, x)
+			}
+		}
+	}
+	// Scalars are spread before the inner loop and the constants. Otherwise the compiler spills them with SSE: see avx.Leave.
+	var scalars []string
+	for _, step := range l.steps {
+		step.walk(func(e *expr) {
+			if e.op == opScalar {
+				scalars = append(scalars, fmt.Sprintf("%s := splat(scalar(in.at[%d], first+%d))", text(e), e.n, 4*e.at))
+			}
+		})
+	}
+	if scalars == nil {
+		constants()
 	}
 	s.line("next := 4 * v.Len()\nfor run := range runs {\nfirst := 4 * run * in.step")
+	if scalars != nil {
+		s.line("%s", strings.Join(scalars, "\n"))
+		constants()
+	}
 	s.line("for i, j, end := first, 4*run*out.step, first+4*floats; i < end; i, j = i+next, j+next {")
 	for i, step := range l.steps {
 		if step.line == kept {
