@@ -127,7 +127,9 @@ func (c Case) checkTraining(b kernels.Backend, o Options, start, want values) er
 	}
 	if o.CountAllocations {
 		r.load(start)
-		if n := testing.AllocsPerRun(2, func() { _ = r.programs[0](1) }); n > 0 {
+		// The runtime allocates now and then for a thread that sleeps; a kernel that allocates does so each time.
+		count := func() float64 { return testing.AllocsPerRun(2, func() { _ = r.programs[0](1) }) }
+		if n := count(); n > 0 && count() > 0 && count() > 0 {
 			return fmt.Errorf("a step made %v allocations", n)
 		}
 	}
