@@ -2,7 +2,7 @@
 PEERS ?= $(CACHE)/peers
 PYTHON := $(PEERS)/bin/python
 CONDA ?= $(firstword $(foreach tool,micromamba mamba conda,$(shell command -v $(tool))))
-PEER_LISTS := conformance/environment.yml conformance/requirements.txt
+PEER_LISTS := .python-version conformance/conda.txt conformance/requirements.txt
 PYTHON_SOURCES = $(shell find . -name '*.py' -not -path '*/node_modules/*' -not -path './.*' -not -path './runs/*')
 CONFORMANCE := SULCUS_PYTHON='$(PYTHON)' go test -tags conformance -count=1 ./conformance
 
@@ -12,7 +12,9 @@ CONFORMANCE := SULCUS_PYTHON='$(PYTHON)' go test -tags conformance -count=1 ./co
 peers:
 	@cat $(PEER_LISTS) | cmp -s - '$(PEERS)/sulcus-lists' || { \
 		test -n '$(CONDA)' || { echo 'The Python peers need micromamba, mamba or conda on PATH.' >&2; exit 1; }; \
-		'$(CONDA)' env create --yes --quiet --prefix '$(PEERS)' --file conformance/environment.yml && \
+		'$(CONDA)' create --yes --quiet --prefix '$(PEERS)' --override-channels --channel conda-forge \
+			--file conformance/conda.txt "python=$$(cat .python-version)" && \
+		'$(PYTHON)' -m pip install --quiet --requirement conformance/requirements.txt && \
 		cat $(PEER_LISTS) > '$(PEERS)/sulcus-lists'; }
 
 conformance: peers

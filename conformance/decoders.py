@@ -33,8 +33,8 @@ from pydicom.encaps import generate_frames
 from pydicom.pixels import get_encoder, pixel_array
 from pydicom.pixels.utils import _get_jpg_parameters, get_j2k_parameters
 
-Pixels = NDArray[np.int32]  # rows, columns, components
-Size = tuple[int, int]
+type Pixels = NDArray[np.int32]  # rows, columns, components
+type Size = tuple[int, int]
 
 
 @dataclass

@@ -21,7 +21,7 @@ import numpy as np
 import scipy.io
 from numpy.typing import NDArray
 
-Arrays = Iterator[tuple[str, NDArray[Any]]]
+type Arrays = Iterator[tuple[str, NDArray[Any]]]
 TYPES = ("i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8", "f4", "f8")
 
 

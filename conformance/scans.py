@@ -21,7 +21,7 @@ from scipy import ndimage
 from scipy.spatial.transform import Rotation
 
 # A path, a plane, the expected slices, and by how much they may differ.
-Case = tuple[Path, str, Any, float]
+type Case = tuple[Path, str, Any, float]
 
 LUMA = np.array([299, 587, 114])
 # Lossy decoders may round differently, by so many stored levels.

@@ -15,9 +15,9 @@ import optuna
 import skopt
 import torch
 
-Param = dict[str, Any]
-Point = dict[str, Any]
-Objective = Callable[[Point], float]
+type Param = dict[str, Any]
+type Point = dict[str, Any]
+type Objective = Callable[[Point], float]
 
 
 def remote_objective() -> Objective:
