@@ -10,665 +10,1110 @@ func avx2Tile(t *tile, rows int, wide bool) {
 	switch rows {
 	case 1:
 		if wide {
-			avx21x2(t)
+			avx2Tile1x2(t)
 		} else {
-			avx21x1(t)
+			avx2Tile1x1(t)
 		}
 	case 2:
 		if wide {
-			avx22x2(t)
+			avx2Tile2x2(t)
 		} else {
-			avx22x1(t)
+			avx2Tile2x1(t)
 		}
 	case 3:
 		if wide {
-			avx23x2(t)
+			avx2Tile3x2(t)
 		} else {
-			avx23x1(t)
+			avx2Tile3x1(t)
 		}
 	case 4:
 		if wide {
-			avx24x2(t)
+			avx2Tile4x2(t)
 		} else {
-			avx24x1(t)
+			avx2Tile4x1(t)
 		}
 	case 5:
 		if wide {
-			avx25x2(t)
+			avx2Tile5x2(t)
 		} else {
-			avx25x1(t)
+			avx2Tile5x1(t)
 		}
 	case 6:
 		if wide {
-			avx26x2(t)
+			avx2Tile6x2(t)
 		} else {
-			avx26x1(t)
+			avx2Tile6x1(t)
 		}
 	}
 }
 
 //go:noescape
-func avx21x1(t *tile)
+func avx2Tile1x1(t *tile)
 
 //go:noescape
-func avx21x2(t *tile)
+func avx2Tile1x2(t *tile)
 
 //go:noescape
-func avx22x1(t *tile)
+func avx2Tile2x1(t *tile)
 
 //go:noescape
-func avx22x2(t *tile)
+func avx2Tile2x2(t *tile)
 
 //go:noescape
-func avx23x1(t *tile)
+func avx2Tile3x1(t *tile)
 
 //go:noescape
-func avx23x2(t *tile)
+func avx2Tile3x2(t *tile)
 
 //go:noescape
-func avx24x1(t *tile)
+func avx2Tile4x1(t *tile)
 
 //go:noescape
-func avx24x2(t *tile)
+func avx2Tile4x2(t *tile)
 
 //go:noescape
-func avx25x1(t *tile)
+func avx2Tile5x1(t *tile)
 
 //go:noescape
-func avx25x2(t *tile)
+func avx2Tile5x2(t *tile)
 
 //go:noescape
-func avx26x1(t *tile)
+func avx2Tile6x1(t *tile)
 
 //go:noescape
-func avx26x2(t *tile)
+func avx2Tile6x2(t *tile)
 
-var avx2Numbers = [...][8]float32{
-	{0.70710677, 0.70710677, 0.70710677, 0.70710677, 0.70710677, 0.70710677, 0.70710677, 0.70710677},
-	{1.4142135, 1.4142135, 1.4142135, 1.4142135, 1.4142135, 1.4142135, 1.4142135, 1.4142135},
-	{0.5, 0.5, 0.5, 0.5, 0.5, 0.5, 0.5, 0.5},
-	{2, 2, 2, 2, 2, 2, 2, 2},
-	{0.35355338, 0.35355338, 0.35355338, 0.35355338, 0.35355338, 0.35355338, 0.35355338, 0.35355338},
-	{2.828427, 2.828427, 2.828427, 2.828427, 2.828427, 2.828427, 2.828427, 2.828427},
-	{0.25, 0.25, 0.25, 0.25, 0.25, 0.25, 0.25, 0.25},
-	{4, 4, 4, 4, 4, 4, 4, 4},
-	{-2.5, -2.5, -2.5, -2.5, -2.5, -2.5, -2.5, -2.5},
-	{-2, -2, -2, -2, -2, -2, -2, -2},
-	{-1.4142135, -1.4142135, -1.4142135, -1.4142135, -1.4142135, -1.4142135, -1.4142135, -1.4142135},
-	{-0.5, -0.5, -0.5, -0.5, -0.5, -0.5, -0.5, -0.5},
-	{-0.70710677, -0.70710677, -0.70710677, -0.70710677, -0.70710677, -0.70710677, -0.70710677, -0.70710677},
-	{0, 0, 0, 0, 0, 0, 0, 0},
-	{-40, -40, -40, -40, -40, -40, -40, -40},
-	{1.442695, 1.442695, 1.442695, 1.442695, 1.442695, 1.442695, 1.442695, 1.442695},
-	{1.2583039e+07, 1.2583039e+07, 1.2583039e+07, 1.2583039e+07, 1.2583039e+07, 1.2583039e+07, 1.2583039e+07, 1.2583039e+07},
-	{-0.6933594, -0.6933594, -0.6933594, -0.6933594, -0.6933594, -0.6933594, -0.6933594, -0.6933594},
-	{0.00021219444, 0.00021219444, 0.00021219444, 0.00021219444, 0.00021219444, 0.00021219444, 0.00021219444, 0.00021219444},
-	{0.0013888889, 0.0013888889, 0.0013888889, 0.0013888889, 0.0013888889, 0.0013888889, 0.0013888889, 0.0013888889},
-	{0.008333334, 0.008333334, 0.008333334, 0.008333334, 0.008333334, 0.008333334, 0.008333334, 0.008333334},
-	{0.041666668, 0.041666668, 0.041666668, 0.041666668, 0.041666668, 0.041666668, 0.041666668, 0.041666668},
-	{0.16666667, 0.16666667, 0.16666667, 0.16666667, 0.16666667, 0.16666667, 0.16666667, 0.16666667},
-	{1, 1, 1, 1, 1, 1, 1, 1},
-	{40, 40, 40, 40, 40, 40, 40, 40},
-	{-0.6666667, -0.6666667, -0.6666667, -0.6666667, -0.6666667, -0.6666667, -0.6666667, -0.6666667},
-	{-0.47140452, -0.47140452, -0.47140452, -0.47140452, -0.47140452, -0.47140452, -0.47140452, -0.47140452},
-	{0.23570226, 0.23570226, 0.23570226, 0.23570226, 0.23570226, 0.23570226, 0.23570226, 0.23570226},
-	{-1, -1, -1, -1, -1, -1, -1, -1},
-	{-0.33333334, -0.33333334, -0.33333334, -0.33333334, -0.33333334, -0.33333334, -0.33333334, -0.33333334},
-	{0.33333334, 0.33333334, 0.33333334, 0.33333334, 0.33333334, 0.33333334, 0.33333334, 0.33333334},
-	{8, 8, 8, 8, 8, 8, 8, 8},
-	{0.125, 0.125, 0.125, 0.125, 0.125, 0.125, 0.125, 0.125},
-	{0.0625, 0.0625, 0.0625, 0.0625, 0.0625, 0.0625, 0.0625, 0.0625},
-	{16, 16, 16, 16, 16, 16, 16, 16},
-	{-5.25, -5.25, -5.25, -5.25, -5.25, -5.25, -5.25, -5.25},
-	{5.25, 5.25, 5.25, 5.25, 5.25, 5.25, 5.25, 5.25},
-	{-4.25, -4.25, -4.25, -4.25, -4.25, -4.25, -4.25, -4.25},
-	{-5, -5, -5, -5, -5, -5, -5, -5},
-	{-1.25, -1.25, -1.25, -1.25, -1.25, -1.25, -1.25, -1.25},
-	{-0.22222222, -0.22222222, -0.22222222, -0.22222222, -0.22222222, -0.22222222, -0.22222222, -0.22222222},
-	{0.17777778, 0.17777778, 0.17777778, 0.17777778, 0.17777778, 0.17777778, 0.17777778, 0.17777778},
-	{0.7111111, 0.7111111, 0.7111111, 0.7111111, 0.7111111, 0.7111111, 0.7111111, 0.7111111},
-	{0.08888889, 0.08888889, 0.08888889, 0.08888889, 0.08888889, 0.08888889, 0.08888889, 0.08888889},
-	{0.35555556, 0.35555556, 0.35555556, 0.35555556, 0.35555556, 0.35555556, 0.35555556, 0.35555556},
-	{0.044444446, 0.044444446, 0.044444446, 0.044444446, 0.044444446, 0.044444446, 0.044444446, 0.044444446},
-	{0.011111111, 0.011111111, 0.011111111, 0.011111111, 0.011111111, 0.011111111, 0.011111111, 0.011111111},
-	{0.022222223, 0.022222223, 0.022222223, 0.022222223, 0.022222223, 0.022222223, 0.022222223, 0.022222223},
+const avx512Rows = 12
+
+func avx512Tile(t *tile, rows int, wide bool) {
+	switch rows {
+	case 1:
+		if wide {
+			avx512Tile1x2(t)
+		} else {
+			avx512Tile1x1(t)
+		}
+	case 2:
+		if wide {
+			avx512Tile2x2(t)
+		} else {
+			avx512Tile2x1(t)
+		}
+	case 3:
+		if wide {
+			avx512Tile3x2(t)
+		} else {
+			avx512Tile3x1(t)
+		}
+	case 4:
+		if wide {
+			avx512Tile4x2(t)
+		} else {
+			avx512Tile4x1(t)
+		}
+	case 5:
+		if wide {
+			avx512Tile5x2(t)
+		} else {
+			avx512Tile5x1(t)
+		}
+	case 6:
+		if wide {
+			avx512Tile6x2(t)
+		} else {
+			avx512Tile6x1(t)
+		}
+	case 7:
+		if wide {
+			avx512Tile7x2(t)
+		} else {
+			avx512Tile7x1(t)
+		}
+	case 8:
+		if wide {
+			avx512Tile8x2(t)
+		} else {
+			avx512Tile8x1(t)
+		}
+	case 9:
+		if wide {
+			avx512Tile9x2(t)
+		} else {
+			avx512Tile9x1(t)
+		}
+	case 10:
+		if wide {
+			avx512Tile10x2(t)
+		} else {
+			avx512Tile10x1(t)
+		}
+	case 11:
+		if wide {
+			avx512Tile11x2(t)
+		} else {
+			avx512Tile11x1(t)
+		}
+	case 12:
+		if wide {
+			avx512Tile12x2(t)
+		} else {
+			avx512Tile12x1(t)
+		}
+	}
+}
+
+//go:noescape
+func avx512Tile1x1(t *tile)
+
+//go:noescape
+func avx512Tile1x2(t *tile)
+
+//go:noescape
+func avx512Tile2x1(t *tile)
+
+//go:noescape
+func avx512Tile2x2(t *tile)
+
+//go:noescape
+func avx512Tile3x1(t *tile)
+
+//go:noescape
+func avx512Tile3x2(t *tile)
+
+//go:noescape
+func avx512Tile4x1(t *tile)
+
+//go:noescape
+func avx512Tile4x2(t *tile)
+
+//go:noescape
+func avx512Tile5x1(t *tile)
+
+//go:noescape
+func avx512Tile5x2(t *tile)
+
+//go:noescape
+func avx512Tile6x1(t *tile)
+
+//go:noescape
+func avx512Tile6x2(t *tile)
+
+//go:noescape
+func avx512Tile7x1(t *tile)
+
+//go:noescape
+func avx512Tile7x2(t *tile)
+
+//go:noescape
+func avx512Tile8x1(t *tile)
+
+//go:noescape
+func avx512Tile8x2(t *tile)
+
+//go:noescape
+func avx512Tile9x1(t *tile)
+
+//go:noescape
+func avx512Tile9x2(t *tile)
+
+//go:noescape
+func avx512Tile10x1(t *tile)
+
+//go:noescape
+func avx512Tile10x2(t *tile)
+
+//go:noescape
+func avx512Tile11x1(t *tile)
+
+//go:noescape
+func avx512Tile11x2(t *tile)
+
+//go:noescape
+func avx512Tile12x1(t *tile)
+
+//go:noescape
+func avx512Tile12x2(t *tile)
+
+var x86Numbers = [...][16]float32{
+	{0.70710677, 0.70710677, 0.70710677, 0.70710677, 0.70710677, 0.70710677, 0.70710677, 0.70710677, 0.70710677, 0.70710677, 0.70710677, 0.70710677, 0.70710677, 0.70710677, 0.70710677, 0.70710677},
+	{1.4142135, 1.4142135, 1.4142135, 1.4142135, 1.4142135, 1.4142135, 1.4142135, 1.4142135, 1.4142135, 1.4142135, 1.4142135, 1.4142135, 1.4142135, 1.4142135, 1.4142135, 1.4142135},
+	{0.5, 0.5, 0.5, 0.5, 0.5, 0.5, 0.5, 0.5, 0.5, 0.5, 0.5, 0.5, 0.5, 0.5, 0.5, 0.5},
+	{2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2},
+	{0.35355338, 0.35355338, 0.35355338, 0.35355338, 0.35355338, 0.35355338, 0.35355338, 0.35355338, 0.35355338, 0.35355338, 0.35355338, 0.35355338, 0.35355338, 0.35355338, 0.35355338, 0.35355338},
+	{2.828427, 2.828427, 2.828427, 2.828427, 2.828427, 2.828427, 2.828427, 2.828427, 2.828427, 2.828427, 2.828427, 2.828427, 2.828427, 2.828427, 2.828427, 2.828427},
+	{0.25, 0.25, 0.25, 0.25, 0.25, 0.25, 0.25, 0.25, 0.25, 0.25, 0.25, 0.25, 0.25, 0.25, 0.25, 0.25},
+	{4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4},
+	{-2.5, -2.5, -2.5, -2.5, -2.5, -2.5, -2.5, -2.5, -2.5, -2.5, -2.5, -2.5, -2.5, -2.5, -2.5, -2.5},
+	{-2, -2, -2, -2, -2, -2, -2, -2, -2, -2, -2, -2, -2, -2, -2, -2},
+	{-1.4142135, -1.4142135, -1.4142135, -1.4142135, -1.4142135, -1.4142135, -1.4142135, -1.4142135, -1.4142135, -1.4142135, -1.4142135, -1.4142135, -1.4142135, -1.4142135, -1.4142135, -1.4142135},
+	{-0.5, -0.5, -0.5, -0.5, -0.5, -0.5, -0.5, -0.5, -0.5, -0.5, -0.5, -0.5, -0.5, -0.5, -0.5, -0.5},
+	{-0.70710677, -0.70710677, -0.70710677, -0.70710677, -0.70710677, -0.70710677, -0.70710677, -0.70710677, -0.70710677, -0.70710677, -0.70710677, -0.70710677, -0.70710677, -0.70710677, -0.70710677, -0.70710677},
+	{0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0},
+	{-40, -40, -40, -40, -40, -40, -40, -40, -40, -40, -40, -40, -40, -40, -40, -40},
+	{1.442695, 1.442695, 1.442695, 1.442695, 1.442695, 1.442695, 1.442695, 1.442695, 1.442695, 1.442695, 1.442695, 1.442695, 1.442695, 1.442695, 1.442695, 1.442695},
+	{1.2583039e+07, 1.2583039e+07, 1.2583039e+07, 1.2583039e+07, 1.2583039e+07, 1.2583039e+07, 1.2583039e+07, 1.2583039e+07, 1.2583039e+07, 1.2583039e+07, 1.2583039e+07, 1.2583039e+07, 1.2583039e+07, 1.2583039e+07, 1.2583039e+07, 1.2583039e+07},
+	{-0.6933594, -0.6933594, -0.6933594, -0.6933594, -0.6933594, -0.6933594, -0.6933594, -0.6933594, -0.6933594, -0.6933594, -0.6933594, -0.6933594, -0.6933594, -0.6933594, -0.6933594, -0.6933594},
+	{0.00021219444, 0.00021219444, 0.00021219444, 0.00021219444, 0.00021219444, 0.00021219444, 0.00021219444, 0.00021219444, 0.00021219444, 0.00021219444, 0.00021219444, 0.00021219444, 0.00021219444, 0.00021219444, 0.00021219444, 0.00021219444},
+	{0.0013888889, 0.0013888889, 0.0013888889, 0.0013888889, 0.0013888889, 0.0013888889, 0.0013888889, 0.0013888889, 0.0013888889, 0.0013888889, 0.0013888889, 0.0013888889, 0.0013888889, 0.0013888889, 0.0013888889, 0.0013888889},
+	{0.008333334, 0.008333334, 0.008333334, 0.008333334, 0.008333334, 0.008333334, 0.008333334, 0.008333334, 0.008333334, 0.008333334, 0.008333334, 0.008333334, 0.008333334, 0.008333334, 0.008333334, 0.008333334},
+	{0.041666668, 0.041666668, 0.041666668, 0.041666668, 0.041666668, 0.041666668, 0.041666668, 0.041666668, 0.041666668, 0.041666668, 0.041666668, 0.041666668, 0.041666668, 0.041666668, 0.041666668, 0.041666668},
+	{0.16666667, 0.16666667, 0.16666667, 0.16666667, 0.16666667, 0.16666667, 0.16666667, 0.16666667, 0.16666667, 0.16666667, 0.16666667, 0.16666667, 0.16666667, 0.16666667, 0.16666667, 0.16666667},
+	{1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1},
+	{40, 40, 40, 40, 40, 40, 40, 40, 40, 40, 40, 40, 40, 40, 40, 40},
+	{-0.6666667, -0.6666667, -0.6666667, -0.6666667, -0.6666667, -0.6666667, -0.6666667, -0.6666667, -0.6666667, -0.6666667, -0.6666667, -0.6666667, -0.6666667, -0.6666667, -0.6666667, -0.6666667},
+	{-0.47140452, -0.47140452, -0.47140452, -0.47140452, -0.47140452, -0.47140452, -0.47140452, -0.47140452, -0.47140452, -0.47140452, -0.47140452, -0.47140452, -0.47140452, -0.47140452, -0.47140452, -0.47140452},
+	{0.23570226, 0.23570226, 0.23570226, 0.23570226, 0.23570226, 0.23570226, 0.23570226, 0.23570226, 0.23570226, 0.23570226, 0.23570226, 0.23570226, 0.23570226, 0.23570226, 0.23570226, 0.23570226},
+	{-1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1},
+	{-0.33333334, -0.33333334, -0.33333334, -0.33333334, -0.33333334, -0.33333334, -0.33333334, -0.33333334, -0.33333334, -0.33333334, -0.33333334, -0.33333334, -0.33333334, -0.33333334, -0.33333334, -0.33333334},
+	{0.33333334, 0.33333334, 0.33333334, 0.33333334, 0.33333334, 0.33333334, 0.33333334, 0.33333334, 0.33333334, 0.33333334, 0.33333334, 0.33333334, 0.33333334, 0.33333334, 0.33333334, 0.33333334},
+	{8, 8, 8, 8, 8, 8, 8, 8, 8, 8, 8, 8, 8, 8, 8, 8},
+	{0.125, 0.125, 0.125, 0.125, 0.125, 0.125, 0.125, 0.125, 0.125, 0.125, 0.125, 0.125, 0.125, 0.125, 0.125, 0.125},
+	{0.0625, 0.0625, 0.0625, 0.0625, 0.0625, 0.0625, 0.0625, 0.0625, 0.0625, 0.0625, 0.0625, 0.0625, 0.0625, 0.0625, 0.0625, 0.0625},
+	{16, 16, 16, 16, 16, 16, 16, 16, 16, 16, 16, 16, 16, 16, 16, 16},
+	{-5.25, -5.25, -5.25, -5.25, -5.25, -5.25, -5.25, -5.25, -5.25, -5.25, -5.25, -5.25, -5.25, -5.25, -5.25, -5.25},
+	{5.25, 5.25, 5.25, 5.25, 5.25, 5.25, 5.25, 5.25, 5.25, 5.25, 5.25, 5.25, 5.25, 5.25, 5.25, 5.25},
+	{-4.25, -4.25, -4.25, -4.25, -4.25, -4.25, -4.25, -4.25, -4.25, -4.25, -4.25, -4.25, -4.25, -4.25, -4.25, -4.25},
+	{-5, -5, -5, -5, -5, -5, -5, -5, -5, -5, -5, -5, -5, -5, -5, -5},
+	{-1.25, -1.25, -1.25, -1.25, -1.25, -1.25, -1.25, -1.25, -1.25, -1.25, -1.25, -1.25, -1.25, -1.25, -1.25, -1.25},
+	{-0.22222222, -0.22222222, -0.22222222, -0.22222222, -0.22222222, -0.22222222, -0.22222222, -0.22222222, -0.22222222, -0.22222222, -0.22222222, -0.22222222, -0.22222222, -0.22222222, -0.22222222, -0.22222222},
+	{0.17777778, 0.17777778, 0.17777778, 0.17777778, 0.17777778, 0.17777778, 0.17777778, 0.17777778, 0.17777778, 0.17777778, 0.17777778, 0.17777778, 0.17777778, 0.17777778, 0.17777778, 0.17777778},
+	{0.7111111, 0.7111111, 0.7111111, 0.7111111, 0.7111111, 0.7111111, 0.7111111, 0.7111111, 0.7111111, 0.7111111, 0.7111111, 0.7111111, 0.7111111, 0.7111111, 0.7111111, 0.7111111},
+	{0.08888889, 0.08888889, 0.08888889, 0.08888889, 0.08888889, 0.08888889, 0.08888889, 0.08888889, 0.08888889, 0.08888889, 0.08888889, 0.08888889, 0.08888889, 0.08888889, 0.08888889, 0.08888889},
+	{0.35555556, 0.35555556, 0.35555556, 0.35555556, 0.35555556, 0.35555556, 0.35555556, 0.35555556, 0.35555556, 0.35555556, 0.35555556, 0.35555556, 0.35555556, 0.35555556, 0.35555556, 0.35555556},
+	{0.044444446, 0.044444446, 0.044444446, 0.044444446, 0.044444446, 0.044444446, 0.044444446, 0.044444446, 0.044444446, 0.044444446, 0.044444446, 0.044444446, 0.044444446, 0.044444446, 0.044444446, 0.044444446},
+	{0.011111111, 0.011111111, 0.011111111, 0.011111111, 0.011111111, 0.011111111, 0.011111111, 0.011111111, 0.011111111, 0.011111111, 0.011111111, 0.011111111, 0.011111111, 0.011111111, 0.011111111, 0.011111111},
+	{0.022222223, 0.022222223, 0.022222223, 0.022222223, 0.022222223, 0.022222223, 0.022222223, 0.022222223, 0.022222223, 0.022222223, 0.022222223, 0.022222223, 0.022222223, 0.022222223, 0.022222223, 0.022222223},
 }
 
 //go:noescape
 func avx2OutputF52(out, in *lines, runs, floats int)
 
+//go:noescape
+func avx512OutputF52(out, in *lines, runs, floats int)
+
 func outputF52(out, in *lines, runs, floats int) {
-	if nativeLoops() {
-		avx2OutputF52(out, in, runs, floats)
-	} else {
+	switch {
+	case !nativeLoops():
 		portableOutputF52(out, in, runs, floats)
+	case lanes == 8:
+		avx2OutputF52(out, in, runs, floats)
+	case lanes == 16:
+		avx512OutputF52(out, in, runs, floats)
 	}
 }
 
 //go:noescape
 func avx2Input6(out, in *lines, runs, floats int)
 
+//go:noescape
+func avx512Input6(out, in *lines, runs, floats int)
+
 func input6(out, in *lines, runs, floats int) {
-	if nativeLoops() {
-		avx2Input6(out, in, runs, floats)
-	} else {
+	switch {
+	case !nativeLoops():
 		portableInput6(out, in, runs, floats)
+	case lanes == 8:
+		avx2Input6(out, in, runs, floats)
+	case lanes == 16:
+		avx512Input6(out, in, runs, floats)
 	}
 }
 
 //go:noescape
 func avx2OutputF23(out, in *lines, runs, floats int)
 
+//go:noescape
+func avx512OutputF23(out, in *lines, runs, floats int)
+
 func outputF23(out, in *lines, runs, floats int) {
-	if nativeLoops() {
-		avx2OutputF23(out, in, runs, floats)
-	} else {
+	switch {
+	case !nativeLoops():
 		portableOutputF23(out, in, runs, floats)
+	case lanes == 8:
+		avx2OutputF23(out, in, runs, floats)
+	case lanes == 16:
+		avx512OutputF23(out, in, runs, floats)
 	}
 }
 
 //go:noescape
 func avx2Input4(out, in *lines, runs, floats int)
 
+//go:noescape
+func avx512Input4(out, in *lines, runs, floats int)
+
 func input4(out, in *lines, runs, floats int) {
-	if nativeLoops() {
-		avx2Input4(out, in, runs, floats)
-	} else {
+	switch {
+	case !nativeLoops():
 		portableInput4(out, in, runs, floats)
+	case lanes == 8:
+		avx2Input4(out, in, runs, floats)
+	case lanes == 16:
+		avx512Input4(out, in, runs, floats)
 	}
 }
 
 //go:noescape
 func avx2OutputF43(out, in *lines, runs, floats int)
 
+//go:noescape
+func avx512OutputF43(out, in *lines, runs, floats int)
+
 func outputF43(out, in *lines, runs, floats int) {
-	if nativeLoops() {
-		avx2OutputF43(out, in, runs, floats)
-	} else {
+	switch {
+	case !nativeLoops():
 		portableOutputF43(out, in, runs, floats)
+	case lanes == 8:
+		avx2OutputF43(out, in, runs, floats)
+	case lanes == 16:
+		avx512OutputF43(out, in, runs, floats)
 	}
 }
 
 //go:noescape
 func avx2Rectify(out, in *lines, runs, floats int)
 
+//go:noescape
+func avx512Rectify(out, in *lines, runs, floats int)
+
 func rectify(out, in *lines, runs, floats int) {
-	if nativeLoops() {
-		avx2Rectify(out, in, runs, floats)
-	} else {
+	switch {
+	case !nativeLoops():
 		portableRectify(out, in, runs, floats)
+	case lanes == 8:
+		avx2Rectify(out, in, runs, floats)
+	case lanes == 16:
+		avx512Rectify(out, in, runs, floats)
 	}
 }
 
 //go:noescape
 func avx2AddChannels(out, in *lines, runs, floats int)
 
+//go:noescape
+func avx512AddChannels(out, in *lines, runs, floats int)
+
 func addChannels(out, in *lines, runs, floats int) {
-	if nativeLoops() {
-		avx2AddChannels(out, in, runs, floats)
-	} else {
+	switch {
+	case !nativeLoops():
 		portableAddChannels(out, in, runs, floats)
+	case lanes == 8:
+		avx2AddChannels(out, in, runs, floats)
+	case lanes == 16:
+		avx512AddChannels(out, in, runs, floats)
 	}
 }
 
 //go:noescape
 func avx2PoolBlocks(out, in *lines, runs, floats int)
 
+//go:noescape
+func avx512PoolBlocks(out, in *lines, runs, floats int)
+
 func poolBlocks(out, in *lines, runs, floats int) {
-	if nativeLoops() {
-		avx2PoolBlocks(out, in, runs, floats)
-	} else {
+	switch {
+	case !nativeLoops():
 		portablePoolBlocks(out, in, runs, floats)
+	case lanes == 8:
+		avx2PoolBlocks(out, in, runs, floats)
+	case lanes == 16:
+		avx512PoolBlocks(out, in, runs, floats)
 	}
 }
 
 //go:noescape
 func avx2PoolGrey(out, in *lines, runs, floats int)
 
+//go:noescape
+func avx512PoolGrey(out, in *lines, runs, floats int)
+
 func poolGrey(out, in *lines, runs, floats int) {
-	if nativeLoops() {
-		avx2PoolGrey(out, in, runs, floats)
-	} else {
+	switch {
+	case !nativeLoops():
 		portablePoolGrey(out, in, runs, floats)
+	case lanes == 8:
+		avx2PoolGrey(out, in, runs, floats)
+	case lanes == 16:
+		avx512PoolGrey(out, in, runs, floats)
 	}
 }
 
 //go:noescape
 func avx2Leak(out, in *lines, runs, floats int)
 
+//go:noescape
+func avx512Leak(out, in *lines, runs, floats int)
+
 func leak(out, in *lines, runs, floats int) {
-	if nativeLoops() {
-		avx2Leak(out, in, runs, floats)
-	} else {
+	switch {
+	case !nativeLoops():
 		portableLeak(out, in, runs, floats)
+	case lanes == 8:
+		avx2Leak(out, in, runs, floats)
+	case lanes == 16:
+		avx512Leak(out, in, runs, floats)
 	}
 }
 
 //go:noescape
 func avx2ExponentialUnit(out, in *lines, runs, floats int)
 
+//go:noescape
+func avx512ExponentialUnit(out, in *lines, runs, floats int)
+
 func exponentialUnit(out, in *lines, runs, floats int) {
-	if nativeLoops() {
-		avx2ExponentialUnit(out, in, runs, floats)
-	} else {
+	switch {
+	case !nativeLoops():
 		portableExponentialUnit(out, in, runs, floats)
+	case lanes == 8:
+		avx2ExponentialUnit(out, in, runs, floats)
+	case lanes == 16:
+		avx512ExponentialUnit(out, in, runs, floats)
 	}
 }
 
 //go:noescape
 func avx2ExponentialRatio(out, in *lines, runs, floats int)
 
+//go:noescape
+func avx512ExponentialRatio(out, in *lines, runs, floats int)
+
 func exponentialRatio(out, in *lines, runs, floats int) {
-	if nativeLoops() {
-		avx2ExponentialRatio(out, in, runs, floats)
-	} else {
+	switch {
+	case !nativeLoops():
 		portableExponentialRatio(out, in, runs, floats)
+	case lanes == 8:
+		avx2ExponentialRatio(out, in, runs, floats)
+	case lanes == 16:
+		avx512ExponentialRatio(out, in, runs, floats)
 	}
 }
 
 //go:noescape
 func avx2AddMoments(out, in *lines, runs, floats int)
 
+//go:noescape
+func avx512AddMoments(out, in *lines, runs, floats int)
+
 func addMoments(out, in *lines, runs, floats int) {
-	if nativeLoops() {
-		avx2AddMoments(out, in, runs, floats)
-	} else {
+	switch {
+	case !nativeLoops():
 		portableAddMoments(out, in, runs, floats)
+	case lanes == 8:
+		avx2AddMoments(out, in, runs, floats)
+	case lanes == 16:
+		avx512AddMoments(out, in, runs, floats)
 	}
 }
 
 //go:noescape
 func avx2Affine(out, in *lines, runs, floats int)
 
+//go:noescape
+func avx512Affine(out, in *lines, runs, floats int)
+
 func affine(out, in *lines, runs, floats int) {
-	if nativeLoops() {
-		avx2Affine(out, in, runs, floats)
-	} else {
+	switch {
+	case !nativeLoops():
 		portableAffine(out, in, runs, floats)
+	case lanes == 8:
+		avx2Affine(out, in, runs, floats)
+	case lanes == 16:
+		avx512Affine(out, in, runs, floats)
 	}
 }
 
 //go:noescape
 func avx2AffinePlus(out, in *lines, runs, floats int)
 
+//go:noescape
+func avx512AffinePlus(out, in *lines, runs, floats int)
+
 func affinePlus(out, in *lines, runs, floats int) {
-	if nativeLoops() {
-		avx2AffinePlus(out, in, runs, floats)
-	} else {
+	switch {
+	case !nativeLoops():
 		portableAffinePlus(out, in, runs, floats)
+	case lanes == 8:
+		avx2AffinePlus(out, in, runs, floats)
+	case lanes == 16:
+		avx512AffinePlus(out, in, runs, floats)
 	}
 }
 
 //go:noescape
 func avx2Move(out, in *lines, runs, floats int)
 
+//go:noescape
+func avx512Move(out, in *lines, runs, floats int)
+
 func move(out, in *lines, runs, floats int) {
-	if nativeLoops() {
-		avx2Move(out, in, runs, floats)
-	} else {
+	switch {
+	case !nativeLoops():
 		portableMove(out, in, runs, floats)
+	case lanes == 8:
+		avx2Move(out, in, runs, floats)
+	case lanes == 16:
+		avx512Move(out, in, runs, floats)
 	}
 }
 
 //go:noescape
 func avx2InputBackF52(out, in *lines, runs, floats int)
 
+//go:noescape
+func avx512InputBackF52(out, in *lines, runs, floats int)
+
 func inputBackF52(out, in *lines, runs, floats int) {
-	if nativeLoops() {
-		avx2InputBackF52(out, in, runs, floats)
-	} else {
+	switch {
+	case !nativeLoops():
 		portableInputBackF52(out, in, runs, floats)
+	case lanes == 8:
+		avx2InputBackF52(out, in, runs, floats)
+	case lanes == 16:
+		avx512InputBackF52(out, in, runs, floats)
 	}
 }
 
 //go:noescape
 func avx2FilterF52(out, in *lines, runs, floats int)
 
+//go:noescape
+func avx512FilterF52(out, in *lines, runs, floats int)
+
 func filterF52(out, in *lines, runs, floats int) {
-	if nativeLoops() {
-		avx2FilterF52(out, in, runs, floats)
-	} else {
+	switch {
+	case !nativeLoops():
 		portableFilterF52(out, in, runs, floats)
+	case lanes == 8:
+		avx2FilterF52(out, in, runs, floats)
+	case lanes == 16:
+		avx512FilterF52(out, in, runs, floats)
 	}
 }
 
 //go:noescape
 func avx2FilterBackF52(out, in *lines, runs, floats int)
 
+//go:noescape
+func avx512FilterBackF52(out, in *lines, runs, floats int)
+
 func filterBackF52(out, in *lines, runs, floats int) {
-	if nativeLoops() {
-		avx2FilterBackF52(out, in, runs, floats)
-	} else {
+	switch {
+	case !nativeLoops():
 		portableFilterBackF52(out, in, runs, floats)
+	case lanes == 8:
+		avx2FilterBackF52(out, in, runs, floats)
+	case lanes == 16:
+		avx512FilterBackF52(out, in, runs, floats)
 	}
 }
 
 //go:noescape
 func avx2OutputBackF52(out, in *lines, runs, floats int)
 
+//go:noescape
+func avx512OutputBackF52(out, in *lines, runs, floats int)
+
 func outputBackF52(out, in *lines, runs, floats int) {
-	if nativeLoops() {
-		avx2OutputBackF52(out, in, runs, floats)
-	} else {
+	switch {
+	case !nativeLoops():
 		portableOutputBackF52(out, in, runs, floats)
+	case lanes == 8:
+		avx2OutputBackF52(out, in, runs, floats)
+	case lanes == 16:
+		avx512OutputBackF52(out, in, runs, floats)
 	}
 }
 
 //go:noescape
 func avx2InputBackF23(out, in *lines, runs, floats int)
 
+//go:noescape
+func avx512InputBackF23(out, in *lines, runs, floats int)
+
 func inputBackF23(out, in *lines, runs, floats int) {
-	if nativeLoops() {
-		avx2InputBackF23(out, in, runs, floats)
-	} else {
+	switch {
+	case !nativeLoops():
 		portableInputBackF23(out, in, runs, floats)
+	case lanes == 8:
+		avx2InputBackF23(out, in, runs, floats)
+	case lanes == 16:
+		avx512InputBackF23(out, in, runs, floats)
 	}
 }
 
 //go:noescape
 func avx2FilterF23(out, in *lines, runs, floats int)
 
+//go:noescape
+func avx512FilterF23(out, in *lines, runs, floats int)
+
 func filterF23(out, in *lines, runs, floats int) {
-	if nativeLoops() {
-		avx2FilterF23(out, in, runs, floats)
-	} else {
+	switch {
+	case !nativeLoops():
 		portableFilterF23(out, in, runs, floats)
+	case lanes == 8:
+		avx2FilterF23(out, in, runs, floats)
+	case lanes == 16:
+		avx512FilterF23(out, in, runs, floats)
 	}
 }
 
 //go:noescape
 func avx2FilterBackF23(out, in *lines, runs, floats int)
 
+//go:noescape
+func avx512FilterBackF23(out, in *lines, runs, floats int)
+
 func filterBackF23(out, in *lines, runs, floats int) {
-	if nativeLoops() {
-		avx2FilterBackF23(out, in, runs, floats)
-	} else {
+	switch {
+	case !nativeLoops():
 		portableFilterBackF23(out, in, runs, floats)
+	case lanes == 8:
+		avx2FilterBackF23(out, in, runs, floats)
+	case lanes == 16:
+		avx512FilterBackF23(out, in, runs, floats)
 	}
 }
 
 //go:noescape
 func avx2OutputBackF23(out, in *lines, runs, floats int)
 
+//go:noescape
+func avx512OutputBackF23(out, in *lines, runs, floats int)
+
 func outputBackF23(out, in *lines, runs, floats int) {
-	if nativeLoops() {
-		avx2OutputBackF23(out, in, runs, floats)
-	} else {
+	switch {
+	case !nativeLoops():
 		portableOutputBackF23(out, in, runs, floats)
+	case lanes == 8:
+		avx2OutputBackF23(out, in, runs, floats)
+	case lanes == 16:
+		avx512OutputBackF23(out, in, runs, floats)
 	}
 }
 
 //go:noescape
 func avx2InputBackF43(out, in *lines, runs, floats int)
 
+//go:noescape
+func avx512InputBackF43(out, in *lines, runs, floats int)
+
 func inputBackF43(out, in *lines, runs, floats int) {
-	if nativeLoops() {
-		avx2InputBackF43(out, in, runs, floats)
-	} else {
+	switch {
+	case !nativeLoops():
 		portableInputBackF43(out, in, runs, floats)
+	case lanes == 8:
+		avx2InputBackF43(out, in, runs, floats)
+	case lanes == 16:
+		avx512InputBackF43(out, in, runs, floats)
 	}
 }
 
 //go:noescape
 func avx2FilterF43(out, in *lines, runs, floats int)
 
+//go:noescape
+func avx512FilterF43(out, in *lines, runs, floats int)
+
 func filterF43(out, in *lines, runs, floats int) {
-	if nativeLoops() {
-		avx2FilterF43(out, in, runs, floats)
-	} else {
+	switch {
+	case !nativeLoops():
 		portableFilterF43(out, in, runs, floats)
+	case lanes == 8:
+		avx2FilterF43(out, in, runs, floats)
+	case lanes == 16:
+		avx512FilterF43(out, in, runs, floats)
 	}
 }
 
 //go:noescape
 func avx2FilterBackF43(out, in *lines, runs, floats int)
 
+//go:noescape
+func avx512FilterBackF43(out, in *lines, runs, floats int)
+
 func filterBackF43(out, in *lines, runs, floats int) {
-	if nativeLoops() {
-		avx2FilterBackF43(out, in, runs, floats)
-	} else {
+	switch {
+	case !nativeLoops():
 		portableFilterBackF43(out, in, runs, floats)
+	case lanes == 8:
+		avx2FilterBackF43(out, in, runs, floats)
+	case lanes == 16:
+		avx512FilterBackF43(out, in, runs, floats)
 	}
 }
 
 //go:noescape
 func avx2OutputBackF43(out, in *lines, runs, floats int)
 
+//go:noescape
+func avx512OutputBackF43(out, in *lines, runs, floats int)
+
 func outputBackF43(out, in *lines, runs, floats int) {
-	if nativeLoops() {
-		avx2OutputBackF43(out, in, runs, floats)
-	} else {
+	switch {
+	case !nativeLoops():
 		portableOutputBackF43(out, in, runs, floats)
+	case lanes == 8:
+		avx2OutputBackF43(out, in, runs, floats)
+	case lanes == 16:
+		avx512OutputBackF43(out, in, runs, floats)
 	}
 }
 
 //go:noescape
 func avx2OutputF54(out, in *lines, runs, floats int)
 
+//go:noescape
+func avx512OutputF54(out, in *lines, runs, floats int)
+
 func outputF54(out, in *lines, runs, floats int) {
-	if nativeLoops() {
-		avx2OutputF54(out, in, runs, floats)
-	} else {
+	switch {
+	case !nativeLoops():
 		portableOutputF54(out, in, runs, floats)
+	case lanes == 8:
+		avx2OutputF54(out, in, runs, floats)
+	case lanes == 16:
+		avx512OutputF54(out, in, runs, floats)
 	}
 }
 
 //go:noescape
 func avx2Input8(out, in *lines, runs, floats int)
 
+//go:noescape
+func avx512Input8(out, in *lines, runs, floats int)
+
 func input8(out, in *lines, runs, floats int) {
-	if nativeLoops() {
-		avx2Input8(out, in, runs, floats)
-	} else {
+	switch {
+	case !nativeLoops():
 		portableInput8(out, in, runs, floats)
+	case lanes == 8:
+		avx2Input8(out, in, runs, floats)
+	case lanes == 16:
+		avx512Input8(out, in, runs, floats)
 	}
 }
 
 //go:noescape
 func avx2InputBackF54(out, in *lines, runs, floats int)
 
+//go:noescape
+func avx512InputBackF54(out, in *lines, runs, floats int)
+
 func inputBackF54(out, in *lines, runs, floats int) {
-	if nativeLoops() {
-		avx2InputBackF54(out, in, runs, floats)
-	} else {
+	switch {
+	case !nativeLoops():
 		portableInputBackF54(out, in, runs, floats)
+	case lanes == 8:
+		avx2InputBackF54(out, in, runs, floats)
+	case lanes == 16:
+		avx512InputBackF54(out, in, runs, floats)
 	}
 }
 
 //go:noescape
 func avx2FilterF54(out, in *lines, runs, floats int)
 
+//go:noescape
+func avx512FilterF54(out, in *lines, runs, floats int)
+
 func filterF54(out, in *lines, runs, floats int) {
-	if nativeLoops() {
-		avx2FilterF54(out, in, runs, floats)
-	} else {
+	switch {
+	case !nativeLoops():
 		portableFilterF54(out, in, runs, floats)
+	case lanes == 8:
+		avx2FilterF54(out, in, runs, floats)
+	case lanes == 16:
+		avx512FilterF54(out, in, runs, floats)
 	}
 }
 
 //go:noescape
 func avx2FilterBackF54(out, in *lines, runs, floats int)
 
+//go:noescape
+func avx512FilterBackF54(out, in *lines, runs, floats int)
+
 func filterBackF54(out, in *lines, runs, floats int) {
-	if nativeLoops() {
-		avx2FilterBackF54(out, in, runs, floats)
-	} else {
+	switch {
+	case !nativeLoops():
 		portableFilterBackF54(out, in, runs, floats)
+	case lanes == 8:
+		avx2FilterBackF54(out, in, runs, floats)
+	case lanes == 16:
+		avx512FilterBackF54(out, in, runs, floats)
 	}
 }
 
 //go:noescape
 func avx2OutputBackF54(out, in *lines, runs, floats int)
 
+//go:noescape
+func avx512OutputBackF54(out, in *lines, runs, floats int)
+
 func outputBackF54(out, in *lines, runs, floats int) {
-	if nativeLoops() {
-		avx2OutputBackF54(out, in, runs, floats)
-	} else {
+	switch {
+	case !nativeLoops():
 		portableOutputBackF54(out, in, runs, floats)
+	case lanes == 8:
+		avx2OutputBackF54(out, in, runs, floats)
+	case lanes == 16:
+		avx512OutputBackF54(out, in, runs, floats)
 	}
 }
 
 //go:noescape
 func avx2OutputF45(out, in *lines, runs, floats int)
 
+//go:noescape
+func avx512OutputF45(out, in *lines, runs, floats int)
+
 func outputF45(out, in *lines, runs, floats int) {
-	if nativeLoops() {
-		avx2OutputF45(out, in, runs, floats)
-	} else {
+	switch {
+	case !nativeLoops():
 		portableOutputF45(out, in, runs, floats)
+	case lanes == 8:
+		avx2OutputF45(out, in, runs, floats)
+	case lanes == 16:
+		avx512OutputF45(out, in, runs, floats)
 	}
 }
 
 //go:noescape
 func avx2InputBackF45(out, in *lines, runs, floats int)
 
+//go:noescape
+func avx512InputBackF45(out, in *lines, runs, floats int)
+
 func inputBackF45(out, in *lines, runs, floats int) {
-	if nativeLoops() {
-		avx2InputBackF45(out, in, runs, floats)
-	} else {
+	switch {
+	case !nativeLoops():
 		portableInputBackF45(out, in, runs, floats)
+	case lanes == 8:
+		avx2InputBackF45(out, in, runs, floats)
+	case lanes == 16:
+		avx512InputBackF45(out, in, runs, floats)
 	}
 }
 
 //go:noescape
 func avx2FilterF45(out, in *lines, runs, floats int)
 
+//go:noescape
+func avx512FilterF45(out, in *lines, runs, floats int)
+
 func filterF45(out, in *lines, runs, floats int) {
-	if nativeLoops() {
-		avx2FilterF45(out, in, runs, floats)
-	} else {
+	switch {
+	case !nativeLoops():
 		portableFilterF45(out, in, runs, floats)
+	case lanes == 8:
+		avx2FilterF45(out, in, runs, floats)
+	case lanes == 16:
+		avx512FilterF45(out, in, runs, floats)
 	}
 }
 
 //go:noescape
 func avx2FilterBackF45(out, in *lines, runs, floats int)
 
+//go:noescape
+func avx512FilterBackF45(out, in *lines, runs, floats int)
+
 func filterBackF45(out, in *lines, runs, floats int) {
-	if nativeLoops() {
-		avx2FilterBackF45(out, in, runs, floats)
-	} else {
+	switch {
+	case !nativeLoops():
 		portableFilterBackF45(out, in, runs, floats)
+	case lanes == 8:
+		avx2FilterBackF45(out, in, runs, floats)
+	case lanes == 16:
+		avx512FilterBackF45(out, in, runs, floats)
 	}
 }
 
 //go:noescape
 func avx2OutputBackF45(out, in *lines, runs, floats int)
 
+//go:noescape
+func avx512OutputBackF45(out, in *lines, runs, floats int)
+
 func outputBackF45(out, in *lines, runs, floats int) {
-	if nativeLoops() {
-		avx2OutputBackF45(out, in, runs, floats)
-	} else {
+	switch {
+	case !nativeLoops():
 		portableOutputBackF45(out, in, runs, floats)
+	case lanes == 8:
+		avx2OutputBackF45(out, in, runs, floats)
+	case lanes == 16:
+		avx512OutputBackF45(out, in, runs, floats)
 	}
 }
 
 //go:noescape
 func avx2OutputF36(out, in *lines, runs, floats int)
 
+//go:noescape
+func avx512OutputF36(out, in *lines, runs, floats int)
+
 func outputF36(out, in *lines, runs, floats int) {
-	if nativeLoops() {
-		avx2OutputF36(out, in, runs, floats)
-	} else {
+	switch {
+	case !nativeLoops():
 		portableOutputF36(out, in, runs, floats)
+	case lanes == 8:
+		avx2OutputF36(out, in, runs, floats)
+	case lanes == 16:
+		avx512OutputF36(out, in, runs, floats)
 	}
 }
 
 //go:noescape
 func avx2InputBackF36(out, in *lines, runs, floats int)
 
+//go:noescape
+func avx512InputBackF36(out, in *lines, runs, floats int)
+
 func inputBackF36(out, in *lines, runs, floats int) {
-	if nativeLoops() {
-		avx2InputBackF36(out, in, runs, floats)
-	} else {
+	switch {
+	case !nativeLoops():
 		portableInputBackF36(out, in, runs, floats)
+	case lanes == 8:
+		avx2InputBackF36(out, in, runs, floats)
+	case lanes == 16:
+		avx512InputBackF36(out, in, runs, floats)
 	}
 }
 
 //go:noescape
 func avx2FilterF36(out, in *lines, runs, floats int)
 
+//go:noescape
+func avx512FilterF36(out, in *lines, runs, floats int)
+
 func filterF36(out, in *lines, runs, floats int) {
-	if nativeLoops() {
-		avx2FilterF36(out, in, runs, floats)
-	} else {
+	switch {
+	case !nativeLoops():
 		portableFilterF36(out, in, runs, floats)
+	case lanes == 8:
+		avx2FilterF36(out, in, runs, floats)
+	case lanes == 16:
+		avx512FilterF36(out, in, runs, floats)
 	}
 }
 
 //go:noescape
 func avx2FilterBackF36(out, in *lines, runs, floats int)
 
+//go:noescape
+func avx512FilterBackF36(out, in *lines, runs, floats int)
+
 func filterBackF36(out, in *lines, runs, floats int) {
-	if nativeLoops() {
-		avx2FilterBackF36(out, in, runs, floats)
-	} else {
+	switch {
+	case !nativeLoops():
 		portableFilterBackF36(out, in, runs, floats)
+	case lanes == 8:
+		avx2FilterBackF36(out, in, runs, floats)
+	case lanes == 16:
+		avx512FilterBackF36(out, in, runs, floats)
 	}
 }
 
 //go:noescape
 func avx2OutputBackF36(out, in *lines, runs, floats int)
 
+//go:noescape
+func avx512OutputBackF36(out, in *lines, runs, floats int)
+
 func outputBackF36(out, in *lines, runs, floats int) {
-	if nativeLoops() {
-		avx2OutputBackF36(out, in, runs, floats)
-	} else {
+	switch {
+	case !nativeLoops():
 		portableOutputBackF36(out, in, runs, floats)
+	case lanes == 8:
+		avx2OutputBackF36(out, in, runs, floats)
+	case lanes == 16:
+		avx512OutputBackF36(out, in, runs, floats)
 	}
 }
 
 //go:noescape
 func avx2OutputF27(out, in *lines, runs, floats int)
 
+//go:noescape
+func avx512OutputF27(out, in *lines, runs, floats int)
+
 func outputF27(out, in *lines, runs, floats int) {
-	if nativeLoops() {
-		avx2OutputF27(out, in, runs, floats)
-	} else {
+	switch {
+	case !nativeLoops():
 		portableOutputF27(out, in, runs, floats)
+	case lanes == 8:
+		avx2OutputF27(out, in, runs, floats)
+	case lanes == 16:
+		avx512OutputF27(out, in, runs, floats)
 	}
 }
 
 //go:noescape
 func avx2InputBackF27(out, in *lines, runs, floats int)
 
+//go:noescape
+func avx512InputBackF27(out, in *lines, runs, floats int)
+
 func inputBackF27(out, in *lines, runs, floats int) {
-	if nativeLoops() {
-		avx2InputBackF27(out, in, runs, floats)
-	} else {
+	switch {
+	case !nativeLoops():
 		portableInputBackF27(out, in, runs, floats)
+	case lanes == 8:
+		avx2InputBackF27(out, in, runs, floats)
+	case lanes == 16:
+		avx512InputBackF27(out, in, runs, floats)
 	}
 }
 
 //go:noescape
 func avx2FilterF27(out, in *lines, runs, floats int)
 
+//go:noescape
+func avx512FilterF27(out, in *lines, runs, floats int)
+
 func filterF27(out, in *lines, runs, floats int) {
-	if nativeLoops() {
-		avx2FilterF27(out, in, runs, floats)
-	} else {
+	switch {
+	case !nativeLoops():
 		portableFilterF27(out, in, runs, floats)
+	case lanes == 8:
+		avx2FilterF27(out, in, runs, floats)
+	case lanes == 16:
+		avx512FilterF27(out, in, runs, floats)
 	}
 }
 
 //go:noescape
 func avx2FilterBackF27(out, in *lines, runs, floats int)
 
+//go:noescape
+func avx512FilterBackF27(out, in *lines, runs, floats int)
+
 func filterBackF27(out, in *lines, runs, floats int) {
-	if nativeLoops() {
-		avx2FilterBackF27(out, in, runs, floats)
-	} else {
+	switch {
+	case !nativeLoops():
 		portableFilterBackF27(out, in, runs, floats)
+	case lanes == 8:
+		avx2FilterBackF27(out, in, runs, floats)
+	case lanes == 16:
+		avx512FilterBackF27(out, in, runs, floats)
 	}
 }
 
 //go:noescape
 func avx2OutputBackF27(out, in *lines, runs, floats int)
 
+//go:noescape
+func avx512OutputBackF27(out, in *lines, runs, floats int)
+
 func outputBackF27(out, in *lines, runs, floats int) {
-	if nativeLoops() {
-		avx2OutputBackF27(out, in, runs, floats)
-	} else {
+	switch {
+	case !nativeLoops():
 		portableOutputBackF27(out, in, runs, floats)
+	case lanes == 8:
+		avx2OutputBackF27(out, in, runs, floats)
+	case lanes == 16:
+		avx512OutputBackF27(out, in, runs, floats)
 	}
 }

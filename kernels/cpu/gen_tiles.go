@@ -25,32 +25,32 @@ func portableTile(t *tile, rows int, wide bool) {
 	switch rows {
 	case 1:
 		if wide {
-			portable1x2(t)
+			portableTile1x2(t)
 		} else {
-			portable1x1(t)
+			portableTile1x1(t)
 		}
 	case 2:
 		if wide {
-			portable2x2(t)
+			portableTile2x2(t)
 		} else {
-			portable2x1(t)
+			portableTile2x1(t)
 		}
 	case 3:
 		if wide {
-			portable3x2(t)
+			portableTile3x2(t)
 		} else {
-			portable3x1(t)
+			portableTile3x1(t)
 		}
 	case 4:
 		if wide {
-			portable4x2(t)
+			portableTile4x2(t)
 		} else {
-			portable4x1(t)
+			portableTile4x1(t)
 		}
 	}
 }
 
-func portable1x1(t *tile) {
+func portableTile1x1(t *tile) {
 	aCol, bRow := t.aCol, t.bRow
 	for panel := range t.panels {
 		b := unsafe.Add(t.b, panel*t.bPanel)
@@ -72,7 +72,7 @@ func portable1x1(t *tile) {
 	avx.Leave()
 }
 
-func portable1x2(t *tile) {
+func portableTile1x2(t *tile) {
 	aCol, bRow := t.aCol, t.bRow
 	for panel := range t.panels {
 		b := unsafe.Add(t.b, panel*t.bPanel)
@@ -99,7 +99,7 @@ func portable1x2(t *tile) {
 	avx.Leave()
 }
 
-func portable2x1(t *tile) {
+func portableTile2x1(t *tile) {
 	aCol, bRow := t.aCol, t.bRow
 	for panel := range t.panels {
 		b := unsafe.Add(t.b, panel*t.bPanel)
@@ -127,7 +127,7 @@ func portable2x1(t *tile) {
 	avx.Leave()
 }
 
-func portable2x2(t *tile) {
+func portableTile2x2(t *tile) {
 	aCol, bRow := t.aCol, t.bRow
 	for panel := range t.panels {
 		b := unsafe.Add(t.b, panel*t.bPanel)
@@ -164,7 +164,7 @@ func portable2x2(t *tile) {
 	avx.Leave()
 }
 
-func portable3x1(t *tile) {
+func portableTile3x1(t *tile) {
 	aCol, bRow := t.aCol, t.bRow
 	for panel := range t.panels {
 		b := unsafe.Add(t.b, panel*t.bPanel)
@@ -198,7 +198,7 @@ func portable3x1(t *tile) {
 	avx.Leave()
 }
 
-func portable3x2(t *tile) {
+func portableTile3x2(t *tile) {
 	aCol, bRow := t.aCol, t.bRow
 	for panel := range t.panels {
 		b := unsafe.Add(t.b, panel*t.bPanel)
@@ -245,7 +245,7 @@ func portable3x2(t *tile) {
 	avx.Leave()
 }
 
-func portable4x1(t *tile) {
+func portableTile4x1(t *tile) {
 	aCol, bRow := t.aCol, t.bRow
 	for panel := range t.panels {
 		b := unsafe.Add(t.b, panel*t.bPanel)
@@ -285,7 +285,7 @@ func portable4x1(t *tile) {
 	avx.Leave()
 }
 
-func portable4x2(t *tile) {
+func portableTile4x2(t *tile) {
 	aCol, bRow := t.aCol, t.bRow
 	for panel := range t.panels {
 		b := unsafe.Add(t.b, panel*t.bPanel)

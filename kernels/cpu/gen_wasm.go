@@ -10,66 +10,66 @@ func wasmTile(t *tile, rows int, wide bool) {
 	switch rows {
 	case 1:
 		if wide {
-			wasm1x2(t)
+			wasmTile1x2(t)
 		} else {
-			wasm1x1(t)
+			wasmTile1x1(t)
 		}
 	case 2:
 		if wide {
-			wasm2x2(t)
+			wasmTile2x2(t)
 		} else {
-			wasm2x1(t)
+			wasmTile2x1(t)
 		}
 	case 3:
 		if wide {
-			wasm3x2(t)
+			wasmTile3x2(t)
 		} else {
-			wasm3x1(t)
+			wasmTile3x1(t)
 		}
 	case 4:
 		if wide {
-			wasm4x2(t)
+			wasmTile4x2(t)
 		} else {
-			wasm4x1(t)
+			wasmTile4x1(t)
 		}
 	case 5:
 		if wide {
-			wasm5x2(t)
+			wasmTile5x2(t)
 		} else {
-			wasm5x1(t)
+			wasmTile5x1(t)
 		}
 	}
 }
 
 //go:noescape
-func wasm1x1(t *tile)
+func wasmTile1x1(t *tile)
 
 //go:noescape
-func wasm1x2(t *tile)
+func wasmTile1x2(t *tile)
 
 //go:noescape
-func wasm2x1(t *tile)
+func wasmTile2x1(t *tile)
 
 //go:noescape
-func wasm2x2(t *tile)
+func wasmTile2x2(t *tile)
 
 //go:noescape
-func wasm3x1(t *tile)
+func wasmTile3x1(t *tile)
 
 //go:noescape
-func wasm3x2(t *tile)
+func wasmTile3x2(t *tile)
 
 //go:noescape
-func wasm4x1(t *tile)
+func wasmTile4x1(t *tile)
 
 //go:noescape
-func wasm4x2(t *tile)
+func wasmTile4x2(t *tile)
 
 //go:noescape
-func wasm5x1(t *tile)
+func wasmTile5x1(t *tile)
 
 //go:noescape
-func wasm5x2(t *tile)
+func wasmTile5x2(t *tile)
 
 //go:noescape
 func outputF52(out, in *lines, runs, floats int)

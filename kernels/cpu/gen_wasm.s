@@ -4,7 +4,7 @@
 
 #include "textflag.h"
 
-TEXT ·wasm1x1(SB), NOSPLIT, $0-8
+TEXT ·wasmTile1x1(SB), NOSPLIT, $0-8
 	MOVD t+0(FP), R8
 	Get R8; I32WrapI64; I64Load $8; Set R14
 	Get R8; I32WrapI64; I64Load $16; Set R15
@@ -97,7 +97,7 @@ one:
 	End
 	RET
 
-TEXT ·wasm1x2(SB), NOSPLIT, $0-8
+TEXT ·wasmTile1x2(SB), NOSPLIT, $0-8
 	MOVD t+0(FP), R8
 	Get R8; I32WrapI64; I64Load $8; Set R14
 	Get R8; I32WrapI64; I64Load $16; Set R15
@@ -211,7 +211,7 @@ one:
 	End
 	RET
 
-TEXT ·wasm2x1(SB), NOSPLIT, $0-8
+TEXT ·wasmTile2x1(SB), NOSPLIT, $0-8
 	MOVD t+0(FP), R8
 	Get R8; I32WrapI64; I64Load $8; Set R14
 	Get R8; I32WrapI64; I64Load $16; Set R15
@@ -340,7 +340,7 @@ one:
 	End
 	RET
 
-TEXT ·wasm2x2(SB), NOSPLIT, $0-8
+TEXT ·wasmTile2x2(SB), NOSPLIT, $0-8
 	MOVD t+0(FP), R8
 	Get R8; I32WrapI64; I64Load $8; Set R14
 	Get R8; I32WrapI64; I64Load $16; Set R15
@@ -502,7 +502,7 @@ one:
 	End
 	RET
 
-TEXT ·wasm3x1(SB), NOSPLIT, $0-8
+TEXT ·wasmTile3x1(SB), NOSPLIT, $0-8
 	MOVD t+0(FP), R8
 	Get R8; I32WrapI64; I64Load $8; Set R14
 	Get R8; I32WrapI64; I64Load $16; Set R15
@@ -667,7 +667,7 @@ one:
 	End
 	RET
 
-TEXT ·wasm3x2(SB), NOSPLIT, $0-8
+TEXT ·wasmTile3x2(SB), NOSPLIT, $0-8
 	MOVD t+0(FP), R8
 	Get R8; I32WrapI64; I64Load $8; Set R14
 	Get R8; I32WrapI64; I64Load $16; Set R15
@@ -877,7 +877,7 @@ one:
 	End
 	RET
 
-TEXT ·wasm4x1(SB), NOSPLIT, $0-8
+TEXT ·wasmTile4x1(SB), NOSPLIT, $0-8
 	MOVD t+0(FP), R8
 	Get R8; I32WrapI64; I64Load $8; Set R14
 	Get R8; I32WrapI64; I64Load $16; Set R15
@@ -1078,7 +1078,7 @@ one:
 	End
 	RET
 
-TEXT ·wasm4x2(SB), NOSPLIT, $0-8
+TEXT ·wasmTile4x2(SB), NOSPLIT, $0-8
 	MOVD t+0(FP), R8
 	Get R8; I32WrapI64; I64Load $8; Set R14
 	Get R8; I32WrapI64; I64Load $16; Set R15
@@ -1336,7 +1336,7 @@ one:
 	End
 	RET
 
-TEXT ·wasm5x1(SB), NOSPLIT, $0-8
+TEXT ·wasmTile5x1(SB), NOSPLIT, $0-8
 	MOVD t+0(FP), R8
 	Get R8; I32WrapI64; I64Load $8; Set R14
 	Get R8; I32WrapI64; I64Load $16; Set R15
@@ -1573,7 +1573,7 @@ one:
 	End
 	RET
 
-TEXT ·wasm5x2(SB), NOSPLIT, $0-8
+TEXT ·wasmTile5x2(SB), NOSPLIT, $0-8
 	MOVD t+0(FP), R8
 	Get R8; I32WrapI64; I64Load $8; Set R14
 	Get R8; I32WrapI64; I64Load $16; Set R15

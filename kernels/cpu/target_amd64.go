@@ -22,18 +22,21 @@ func instructionSet() string {
 // processors that lack an unrelated instruction.
 func bestTiles() tileSet {
 	if lanes == 16 {
-		return portableTiles()
+		return tileSet{lanes: 16, rows: avx512Rows, native: true}
 	}
 	return tileSet{lanes: 8, rows: avx2Rows, native: true}
 }
 
 // nativeLoops reports whether the generated loops have assembly here.
-func nativeLoops() bool { return tiles.native && lanes == 8 }
+func nativeLoops() bool { return tiles.native && lanes == tiles.lanes }
 
 func (t *tile) run(rows int, wide bool) {
-	if tiles.native {
-		avx2Tile(t, rows, wide)
-	} else {
+	switch {
+	case !tiles.native:
 		portableTile(t, rows, wide)
+	case tiles.lanes == 16:
+		avx512Tile(t, rows, wide)
+	default:
+		avx2Tile(t, rows, wide)
 	}
 }

@@ -3,6 +3,7 @@
 package cpu
 
 import (
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -24,19 +25,21 @@ func command(t *testing.T, env []string, name string, args ...string) string {
 	return strings.TrimSpace(string(out))
 }
 
-// TestPortableTiles runs what AVX-512 and arm64 use, at this machine's width.
+// TestPortableTiles runs what arm64 uses, at this machine's width.
 func TestPortableTiles(t *testing.T) {
 	defer func(best tileSet) { tiles = best }(tiles)
 	tiles = portableTiles()
 	TestEveryMethod(t)
 }
 
-// TestNarrowVectors runs the kernels as a processor with 128-bit vectors does.
+// TestNarrowVectors runs the kernels as processors with narrower vectors do.
 func TestNarrowVectors(t *testing.T) {
 	if lanes == 4 {
 		t.Skip("vectors are already narrow")
 	}
-	command(t, []string{"GODEBUG=simd=128"}, os.Args[0], "-test.run", products+"|Cases/3")
+	for bits := 128; bits < 32*lanes; bits *= 2 {
+		command(t, []string{fmt.Sprint("GODEBUG=simd=", bits)}, os.Args[0], "-test.run", products+"|Cases/3")
+	}
 }
 
 func TestWebAssembly(t *testing.T) {

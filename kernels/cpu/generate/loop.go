@@ -7,7 +7,7 @@ import (
 )
 
 // A loop is a function that takes the same steps for each vector of each run. It is written in Go,
-// in AVX2 assembly and, if browsers spend their time in it, in WebAssembly.
+// in x86 assembly and, if browsers spend their time in it, in WebAssembly.
 type loop struct {
 	name  string
 	steps []step

@@ -36,8 +36,8 @@ func files() map[string][]byte {
 		"gen_tiles.go": portableTiles,
 		"gen_loops.go": func(s *source) { portableLoops(loops)(s); s.line("%s", table) },
 		"gen_other.go": func(s *source) { s.line("package cpu"); leftPortable(s, loops) },
-		"gen_amd64.go": avx2Declarations(loops),
-		"gen_amd64.s":  avx2Assembly(loops),
+		"gen_amd64.go": x86Declarations(loops),
+		"gen_amd64.s":  x86Assembly(loops),
 		"gen_wasm.go":  wasmDeclarations(hot, others),
 		"gen_wasm.s":   wasmAssembly(hot),
 	} {

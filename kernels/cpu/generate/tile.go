@@ -45,17 +45,16 @@ func dispatch(s *source, target string, rows int) {
 	s.line("const %sRows = %d\n", target, rows)
 	s.line("func %sTile(t *tile, rows int, wide bool) {\nswitch rows {", target)
 	for r := 1; r <= rows; r++ {
-		s.line("case %d:\nif wide {\n%s%v(t)\n} else {\n%[2]s%[4]v(t)\n}", r, target, shape{r, 2}, shape{r, 1})
+		s.line("case %d:\nif wide {\n%sTile%v(t)\n} else {\n%[2]sTile%[4]v(t)\n}", r, target, shape{r, 2}, shape{r, 1})
 	}
 	s.line("}\n}")
 }
 
 // declare writes the Go side of a target's assembly.
 func declare(s *source, target string, rows int) {
-	s.line("package cpu\n")
 	dispatch(s, target, rows)
 	for _, t := range shapes(rows) {
-		s.line("\n//go:noescape\nfunc %s%v(t *tile)", target, t)
+		s.line("\n//go:noescape\nfunc %sTile%v(t *tile)", target, t)
 	}
 }
 
@@ -67,7 +66,7 @@ func portableTiles(s *source) {
 	s.line(tileType, strings.Join(fields[:3], ", "), strings.Join(fields[3:len(fields)-1], ", "), fields[len(fields)-1])
 	dispatch(s, "portable", portableRows)
 	for _, t := range shapes(portableRows) {
-		s.line("\nfunc portable%v(t *tile) {", t)
+		s.line("\nfunc portableTile%v(t *tile) {", t)
 		s.line("aCol, bRow := t.aCol, t.bRow\nfor panel := range t.panels {\nb := unsafe.Add(t.b, panel*t.bPanel)\nfor n := range t.count {")
 		t.each(func(r, v int) { s.line("var s%d%d simd.Float32s", r, v) })
 		for r := range t.rows {

@@ -105,7 +105,7 @@ func (w wasm) tile(t shape) {
 			w.op("Get %s; I32WrapI64; I32Const $%d; I32Add; Get %s; V128Store $0", c, 16*v, sum(r, v))
 		})
 	}
-	w.line("\nTEXT ·wasm%v(SB), NOSPLIT, $0-8\n\tMOVD t+0(FP), %s", t, job)
+	w.line("\nTEXT ·wasmTile%v(SB), NOSPLIT, $0-8\n\tMOVD t+0(FP), %s", t, job)
 	for _, f := range [][2]string{{"b", right}, {"c", corner}, {"aCol", aCol}, {"bRow", bRow}, {"panels", panels}} {
 		w.field(job, offset(f[0]), f[1])
 	}
@@ -218,6 +218,7 @@ func wasmAssembly(loops []*loop) func(*source) {
 
 func wasmDeclarations(loops, others []*loop) func(*source) {
 	return func(s *source) {
+		s.line("package cpu\n")
 		declare(s, "wasm", wasmRows)
 		for _, l := range loops {
 			s.line("\n//go:noescape\nfunc %s%s", l.name, loopParameters)
