@@ -10,7 +10,9 @@
 
 #include <cstdio>
 #include <cstdlib>
+#include <print>
 #include <random>
+#include <span>
 
 namespace emulator {
 
@@ -69,10 +71,7 @@ void resume(unsigned thread) {
 }
 
 float bfloat(const unsigned* registers, int element) {
-  const unsigned bits = element % 2 ? registers[element / 2] & 0xffff0000 : registers[element / 2] << 16;
-  float x;
-  memcpy(&x, &bits, sizeof x);
-  return x;
+  return std::bit_cast<float>(element % 2 ? registers[element / 2] & 0xffff0000 : registers[element / 2] << 16);
 }
 
 // multiplyFragments is mma.m16n8k16, by the formulae in the PTX ISA's
@@ -104,11 +103,11 @@ Stop runWarp(unsigned first, bool reversed) {
       resume(first + inOrder(i, warpSize, reversed));
       if (current->stop == Stop::trapped) return Stop::trapped;
     }
-    for (Fibre* f = warp; f < warp + warpSize; ++f) {
-      if (f->stop != warp->stop) fail("only some lanes of a warp reached a barrier or a joint instruction");
-      if (f->stop != Stop::exchange) continue;
-      if (unsigned(f->lane) >= warpSize || f->bytes != warp->bytes) fail("the lanes of a warp disagree about a shuffle");
-      memcpy(f->to, warp[f->lane].from, f->bytes);
+    for (const Fibre& f : std::span(warp, warpSize)) {
+      if (f.stop != warp->stop) fail("only some lanes of a warp reached a barrier or a joint instruction");
+      if (f.stop != Stop::exchange) continue;
+      if (unsigned(f.lane) >= warpSize || f.bytes != warp->bytes) fail("the lanes of a warp disagree about a shuffle");
+      memcpy(f.to, warp[f.lane].from, f.bytes);
     }
     if (warp->stop == Stop::mma) multiplyFragments(warp);
     if (warp->stop == Stop::barrier || warp->stop == Stop::finished) return warp->stop;
@@ -156,7 +155,7 @@ bool runGrid(const Kernel& kernel, Dim grid, unsigned threads, size_t sharedByte
 }
 
 void fail(const char* problem) {
-  fprintf(stderr, "emulated card: %s (last kernel: %s)\n", problem, running ? running->name : "none");
+  std::println(stderr, "emulated card: {} (last kernel: {})", problem, running ? running->name : "none");
   abort();
 }
 

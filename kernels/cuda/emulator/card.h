@@ -1,6 +1,7 @@
 // What src/intrinsics.cuh and the CUDA compiler give a kernel, on a CPU.
 #pragma once
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <cstddef>
 #include <cstring>
@@ -54,8 +55,7 @@ template <class T> T shuffle(T value, int lane) {
 // roundToBfloats is cvt.rn.bf16x2.f32: to nearest, ties to even.
 inline unsigned roundToBfloats(float low, float high) {
   const auto round = [](float x) {
-    unsigned bits;
-    memcpy(&bits, &x, sizeof bits);
+    const auto bits = std::bit_cast<unsigned>(x);
     return std::isnan(x) ? 0x7fff : (bits + 0x7fff + (bits >> 16 & 1)) >> 16;
   };
   return round(low) | round(high) << 16;

@@ -12,7 +12,9 @@
 #include <deque>
 #include <map>
 #include <mutex>
+#include <print>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "card.h"
@@ -21,9 +23,9 @@ using namespace emulator;
 
 struct CUctx_st {
   int ordinal, major, minor, processors;
-  size_t bytes, used;
+  size_t bytes, used = 0;
   std::map<CUdeviceptr, size_t> allocations;
-  CUresult lost;  // a trap spoils a context for good
+  CUresult lost = CUDA_SUCCESS;  // a trap spoils a context for good
 };
 
 struct CUstream_st {
@@ -71,7 +73,7 @@ int driverVersion() { return atoi(setting("EMULATED_DRIVER", "12010")); }
 
 void note(const char* what, size_t number) {
   if (FILE* log = fopen(setting("EMULATED_LOG", ""), "a")) {
-    fprintf(log, "card %d: %s %zu\n", context->ordinal, what, number);
+    std::println(log, "card {}: {} {}", context->ordinal, what, number);
     fclose(log);
   }
 }
@@ -81,7 +83,7 @@ struct Call : std::lock_guard<std::mutex> {
   Call() : lock_guard(oneAtATime) {
     if (!context) fail("a thread with no context called the driver");
   }
-  template <class Handle> explicit Call(Handle* handle) : Call() {
+  explicit Call(const auto* handle) : Call() {
     if (!handle || handle->context != context) fail("a handle is null or belongs to another context");
   }
 };
@@ -93,7 +95,7 @@ void* onCard(CUdeviceptr at, size_t bytes) {
 }
 
 // numberAfter reads the number that follows a label in the PTX.
-int numberAfter(const std::string& ptx, const std::string& label, size_t from = 0) {
+int numberAfter(const std::string& ptx, std::string_view label, size_t from = 0) {
   const size_t at = ptx.find(label, from);
   if (at == std::string::npos) fail("the PTX lacks a directive");
   return atoi(ptx.c_str() + at + label.size());
@@ -107,7 +109,7 @@ CUresult cuInit(unsigned) {
   const char* list = setting("EMULATED_CARDS", "8.6:4:1024");
   int major, minor, processors, mebibytes, length;
   for (; sscanf(list, "%d.%d:%d:%d%n", &major, &minor, &processors, &mebibytes, &length) == 4; list += length) {
-    cards.push_back({int(cards.size()), major, minor, processors, size_t(mebibytes) << 20, 0, {}, CUDA_SUCCESS});
+    cards.emplace_back(cards.size(), major, minor, processors, size_t(mebibytes) << 20);
   }
   wrongProducts = getenv("EMULATED_FAULT");
   return cards.empty() ? CUDA_ERROR_NO_DEVICE : CUDA_SUCCESS;
@@ -147,7 +149,7 @@ CUresult cuModuleLoadData(CUmodule* module, const void* image) {
   if (target > 10 * context->major + context->minor) return CUDA_ERROR_INVALID_PTX;
   if (12000 + 10 * numberAfter(ptx, "\n.version 8.") > driverVersion()) return CUDA_ERROR_UNSUPPORTED_PTX_VERSION;
   note("module for sm", target);
-  *module = new CUmod_st{context, ptx, ptx.find("mma.sync") != std::string::npos, {}};
+  *module = new CUmod_st{context, ptx, ptx.contains("mma.sync"), {}};
   return CUDA_SUCCESS;
 }
 
