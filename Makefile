@@ -37,10 +37,11 @@ test: $(WEB_BUILT)
 test-arm64:
 	GOARCH=arm64 go test -exec qemu-aarch64-static ./kernels/cpu -run 'EveryMethod|Grey|LargeWeights|Activations|Cases/3'
 
-GOLANGCI_LINT := $(CACHE)/bin/golangci-lint
+GOLANGCI_VERSION := v2.16.0
+GOLANGCI_LINT := $(CACHE)/golangci-$(GOLANGCI_VERSION)/golangci-lint
 
 $(GOLANGCI_LINT):
-	GOEXPERIMENT= GOBIN=$(@D) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
+	GOEXPERIMENT= GOBIN=$(@D) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_VERSION)
 
 lint: lint-go
 
