@@ -118,7 +118,7 @@ func minimise(method search.Method, task problem, steps []step) []step {
 	var trials []search.Trial
 	for {
 		for _, s := range steps[len(trials):] {
-			trials = append(trials, search.Trial{Point: s.Point, Result: search.Result{State: search.Complete, Value: -s.Loss}})
+			trials = append(trials, search.Trial{Point: s.Point, State: search.Complete, Value: -s.Loss})
 		}
 		began := time.Now()
 		point, ok := method.Propose(trials)

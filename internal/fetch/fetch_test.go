@@ -50,7 +50,7 @@ func serve(t *testing.T, name string, answers ...handler) *standIn {
 	mux := http.NewServeMux()
 	server := httptest.NewServer(mux)
 	t.Cleanup(server.Close)
-	s := &standIn{Client: Client{API: server.URL, Stall: time.Minute}, dir: filepath.Join(t.TempDir(), "new")}
+	s := &standIn{API: server.URL, Stall: time.Minute, dir: filepath.Join(t.TempDir(), "new")}
 	mux.HandleFunc("/articles/7", func(w http.ResponseWriter, _ *http.Request) {
 		_ = json.NewEncoder(w).Encode(map[string]any{"license": map[string]any{"name": "CC BY 4.0"}, "files": []any{map[string]any{
 			"name": name, "size": len(content), "download_url": server.URL + "/files/1", "computed_md5": fmt.Sprintf("%x", md5.Sum(content)),
@@ -124,7 +124,7 @@ func TestALaterRunCarriesOnAndOverwritesNothing(t *testing.T) {
 func TestASilentServerIsGivenUp(t *testing.T) {
 	server := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() }))
 	defer server.Close()
-	(&standIn{Client: Client{API: server.URL, Stall: time.Millisecond}, dir: t.TempDir()}).run(t, "sent nothing")
+	(&standIn{API: server.URL, Stall: time.Millisecond, dir: t.TempDir()}).run(t, "sent nothing")
 }
 
 func TestNamesCannotLeaveTheFolder(t *testing.T) {

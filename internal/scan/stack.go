@@ -93,7 +93,7 @@ func (s *stack) study(name string, run []frame) (*Study, error) {
 		return guard(f.file.Name, func() (samples, error) { return f.content.read(f, width, height) })
 	}
 	v := &volume{
-		grid:      grid{size: [3]int{width, height, len(run)}, spacing: s.spacing, sides: upright[UnknownPlane], measured: s.measured},
+		size: [3]int{width, height, len(run)}, spacing: s.spacing, sides: upright[UnknownPlane], measured: s.measured,
 		acquired:  2,
 		frame:     read,
 		frameFile: func(place int) string { return run[place].file.Name },

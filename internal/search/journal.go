@@ -78,7 +78,7 @@ func (j *Journal) apply(e entry) error {
 		if e.Trial != len(j.Trials)+1 {
 			return fmt.Errorf("trial %d starts out of turn", e.Trial)
 		}
-		j.Trials = append(j.Trials, Trial{Number: e.Trial, Point: e.Point, Result: Result{State: Running}, key: e.Point.String()})
+		j.Trials = append(j.Trials, Trial{Number: e.Trial, Point: e.Point, State: Running, key: e.Point.String()})
 		return nil
 	}
 	if e.Trial < 1 || e.Trial > len(j.Trials) || j.Trials[e.Trial-1].State != Running {

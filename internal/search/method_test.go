@@ -82,7 +82,7 @@ func TestBayesKeepsAwayFromRunningTrials(t *testing.T) {
 				t.Errorf("%v is %g from the running %v", point, d, running.Point)
 			}
 		}
-		trials = append(trials, Trial{Point: point, Result: Result{State: Running}})
+		trials = append(trials, Trial{Point: point, State: Running})
 	}
 }
 
@@ -236,7 +236,7 @@ func TestGridLevelsAndLimit(t *testing.T) {
 
 func TestPrunerStopsOnlyTheHopeless(t *testing.T) {
 	done := func(curve ...float64) Trial {
-		return Trial{Curve: curve, Result: Result{State: Complete, Value: slices.Max(curve)}}
+		return Trial{Curve: curve, State: Complete, Value: slices.Max(curve)}
 	}
 	trials := []Trial{done(.5, .7, .75, .8), done(.5, .6, .7, .75), done(.6, .8, .85, .9)}
 	for _, c := range []struct {
@@ -258,7 +258,7 @@ func TestPrunerStopsOnlyTheHopeless(t *testing.T) {
 			t.Errorf("%s: hopeless is %v", c.why, got)
 		}
 	}
-	pruned := Trial{Curve: []float64{.3, .3}, Result: Result{State: Pruned, Value: .3}}
+	pruned := Trial{Curve: []float64{.3, .3}, State: Pruned, Value: .3}
 	if _, y := observations(nil, append(trials, pruned)); math.Abs(y[3]-0.4) > 1e-9 {
 		t.Errorf("the model takes a pruned trial for %g, not for its level and a usual gain", y[3])
 	}

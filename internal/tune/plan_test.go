@@ -31,7 +31,7 @@ func TestEveryDefaultSpaceStartsAtAValidNetwork(t *testing.T) {
 	for _, arch := range model.Architectures {
 		plan := lo.Must(NewPlan(Request{Settings: train.Settings{"arch": arch}}))
 		first, _ := plan.method.Propose(nil)
-		r := runner{task: task{Base: plan.base, Classes: []string{"a", "b"}}}
+		r := runner{Base: plan.base, Classes: []string{"a", "b"}}
 		if _, err := r.newModel(lo.Must(r.config(first))); err != nil || !plan.prune {
 			t.Errorf("%s at %v: %v, pruning %v", arch, first, err, plan.prune)
 		}
@@ -52,7 +52,7 @@ func TestThePapersPresets(t *testing.T) {
 	if first.String() != "activation=selu batch=4 dense=32 dropout=0.3 optimizer=adam" || bayes.method.Remaining(nil) != 40 || bayes.prune {
 		t.Errorf("%v first of %d, pruning %v", first, bayes.method.Remaining(nil), bayes.prune)
 	}
-	if c := lo.Must((runner{task: task{Base: bayes.base}}).config(search.Point{"optimizer": "sgd"})); c.Rate != 0.01 || c.Epochs != 30 || c.Schedule != "constant" {
+	if c := lo.Must((runner{Base: bayes.base}).config(search.Point{"optimizer": "sgd"})); c.Rate != 0.01 || c.Epochs != 30 || c.Schedule != "constant" {
 		t.Errorf("SGD runs with %+v", c)
 	}
 	grid := lo.Must(NewPlan(Request{Space: "grid-paper"}))
@@ -64,7 +64,7 @@ func TestThePapersPresets(t *testing.T) {
 func TestWhatTheUserSetsIsHeldFixed(t *testing.T) {
 	plan := lo.Must(NewPlan(Request{Settings: train.Settings{"arch": "cnn5", "optimizer": "SGD", "lr": "0.5", "epochs": "3"}}))
 	point, _ := plan.method.Propose(nil)
-	c := lo.Must((runner{task: task{Base: plan.base}}).config(point))
+	c := lo.Must((runner{Base: plan.base}).config(point))
 	if c.Optimizer != "sgd" || c.Rate != 0.5 || c.Epochs != 3 || point["momentum"] == "" || point["lr"] != "" {
 		t.Errorf("%v gives %+v", point, c)
 	}

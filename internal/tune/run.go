@@ -91,9 +91,10 @@ func (s *session) prepare(ctx context.Context) error {
 			return err
 		}
 	}
-	s.runner = runner{device: s.Device, parallel: s.slots(), task: task{
+	s.runner = runner{
+		device: s.Device, parallel: s.slots(),
 		Base: s.Plan.base, Classes: s.Set.Classes, Data: train.NewData(s.Set, images, dataset.Split{}),
-	}}
+	}
 	for _, part := range parts {
 		s.Folds = append(s.Folds, fold{Train: part.Train, Validation: part.Validation})
 	}

@@ -34,7 +34,7 @@ type decoder struct {
 
 // Decode is a codec.Decoder.
 func Decode(data []byte, maxPixels int) (*codec.Image, error) {
-	d := &decoder{Stream: marker.Stream{Format: format, Rest: data}}
+	d := &decoder{Format: format, Rest: data}
 	err := d.Read(func(kind byte, body []byte) error { return d.segment(kind, body, maxPixels) }, d.scan)
 	if err != nil {
 		return nil, err

@@ -66,9 +66,9 @@ func parseValue(t tag.Tag, data []byte, order binary.ByteOrder) any {
 }
 
 func (a Attributes) value(t tag.Tag) any {
-	for i := len(a) - 1; i >= 0; i-- {
-		if a[i].tag == t {
-			return a[i].value
+	for _, attribute := range slices.Backward(a) {
+		if attribute.tag == t {
+			return attribute.value
 		}
 	}
 	return nil
