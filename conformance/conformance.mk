@@ -13,7 +13,7 @@ peers:
 	@cat $(PEER_LISTS) | cmp -s - '$(PEERS)/sulcus-lists' || { \
 		test -n '$(CONDA)' || { echo 'The Python peers need micromamba, mamba or conda on PATH.' >&2; exit 1; }; \
 		'$(CONDA)' create --yes --quiet --prefix '$(PEERS)' --override-channels --channel conda-forge \
-			--file conformance/conda.txt "python=$$(cat .python-version)" && \
+			--file conformance/conda.txt "python=$$(tr -d '[:space:]' < .python-version)" && \
 		'$(PYTHON)' -m pip install --quiet --requirement conformance/requirements.txt && \
 		cat $(PEER_LISTS) > '$(PEERS)/sulcus-lists'; }
 
