@@ -30,62 +30,46 @@ type Draw struct {
 	Graft, Host float32
 }
 
-// A warped picture is one seen through a draw's geometry.
-type warped[T uint8 | uint16] struct {
-	pixels []T
-	h, w   int
-	warp   [6]float32
+// resolve applies the geometry, and the loss or gain of sharpness, to the part of row y that starts at column x.
+// It needs two floats of spare memory for each pixel of a whole row.
+func (d *Draw) resolve(v *warped[uint16], dst []float32, x, y int, spare []float32) {
+	clear(dst)
+	if d.Coarse <= 1 {
+		left, top, r := float32(x), float32(y), d.Reach
+		v.add(dst, left, 1, top, 1-d.Blur)
+		if d.Blur != 0 {
+			for _, corner := range [][2]float32{{-r, -r}, {r, -r}, {-r, r}, {r, r}} {
+				v.add(dst, left+corner[0], 1, top+corner[1], d.Blur/4)
+			}
+		}
+		return
+	}
+	points, y0 := spare[:int(float32(x+len(dst))/d.Coarse)+2], float32(int(float32(y)/d.Coarse))*d.Coarse
+	down := (float32(y) - y0) / d.Coarse
+	clear(points)
+	v.add(points, 0, d.Coarse, y0, 1-down)
+	v.add(points, 0, d.Coarse, y0+d.Coarse, down)
+	for i := range dst {
+		along := float32(x+i) / d.Coarse
+		k := int(along)
+		dst[i] = points[k] + (points[k+1]-points[k])*(along-float32(k))
+	}
 }
 
-func view[T uint8 | uint16](d *Draw, im *Images, all []T, picture float32) warped[T] {
-	v := warped[T]{all[int(picture)*im.H*im.W:][:im.H*im.W], im.H, im.W, d.Warp}
-	if d.Augmented == 0 {
-		v.warp = [6]float32{1, 0, 0, 0, 1, 0}
+// graft blends row y of the picture into that of its host, wherever the mask covers it.
+func (d *Draw) graft(source *warped[uint16], mask *warped[uint8], row []float32, y int, spare []float32) {
+	covered, own := spare[:len(row)], spare[len(row):][:len(row)]
+	clear(covered)
+	mask.add(covered, 0, 1, float32(y), 1./math.MaxUint8)
+	first, end := 0, len(row)
+	for ; first < end && covered[first] == 0; first++ {
 	}
-	return v
-}
-
-func (v *warped[T]) pixel(x, y int) float32 {
-	if uint(x) >= uint(v.w) || uint(y) >= uint(v.h) {
-		return 0
+	for ; first < end && covered[end-1] == 0; end-- {
 	}
-	return float32(v.pixels[y*v.w+x])
-}
-
-// at interpolates linearly.
-func (v *warped[T]) at(x, y float32) float32 {
-	// One is added so that truncation rounds down wherever the picture can be seen.
-	sx, sy := v.warp[0]*x+v.warp[1]*y+v.warp[2]+1, v.warp[3]*x+v.warp[4]*y+v.warp[5]+1
-	if sx < 0 || sy < 0 {
-		return 0
+	d.resolve(source, own[first:end], first, y, spare[2*len(row):])
+	for x := first; x < end; x++ {
+		row[x] += (own[x]*d.Graft - row[x]) * covered[x]
 	}
-	right, below := int(sx), int(sy)
-	fx, fy := sx-float32(right), sy-float32(below)
-	if uint(right-1) < uint(v.w-1) && uint(below-1) < uint(v.h-1) {
-		p := v.pixels[(below-1)*v.w+right-1:][:v.w+2]
-		return mix(float32(p[0]), float32(p[1]), float32(p[v.w]), float32(p[v.w+1]), fx, fy)
-	}
-	return mix(v.pixel(right-1, below-1), v.pixel(right, below-1), v.pixel(right-1, below), v.pixel(right, below), fx, fy)
-}
-
-func mix(topLeft, topRight, bottomLeft, bottomRight, fx, fy float32) float32 {
-	top, bottom := topLeft+(topRight-topLeft)*fx, bottomLeft+(bottomRight-bottomLeft)*fx
-	return top + (bottom-top)*fy
-}
-
-// resolve applies the geometry, and the loss or gain of sharpness.
-func (d *Draw) resolve(v *warped[uint16], x, y float32) float32 {
-	switch {
-	case d.Coarse > 1:
-		x0, y0 := float32(int(x/d.Coarse))*d.Coarse, float32(int(y/d.Coarse))*d.Coarse
-		x1, y1 := x0+d.Coarse, y0+d.Coarse
-		return mix(v.at(x0, y0), v.at(x1, y0), v.at(x0, y1), v.at(x1, y1), (x-x0)/d.Coarse, (y-y0)/d.Coarse)
-	case d.Blur != 0:
-		r, centre := d.Reach, v.at(x, y)
-		around := (v.at(x-r, y-r) + v.at(x+r, y-r) + v.at(x-r, y+r) + v.at(x+r, y+r)) / 4
-		return centre + (around-centre)*d.Blur
-	}
-	return v.at(x, y)
 }
 
 // inked reports whether the frame or the text covers a pixel. Letters are three pixels wide, a pixel apart.
@@ -102,51 +86,57 @@ func (d *Draw) inked(x, y, w, h int) bool {
 // spaced in √p, which keeps the steep start of the curve.
 const GammaKnots = 32
 
+// tone applies the bias field, the gain and the curve to a row, which lies at v from −1 to 1.
+func (d *Draw) tone(row []float32, v float32, curve *[GammaKnots + 2]float32) {
+	gain, perColumn := d.Gain/math.MaxUint16, 2/float32(len(row))
+	constant, linear, square := gain*(1+v*(d.Bias[1]+d.Bias[4]*v)), gain*(d.Bias[0]+d.Bias[3]*v), gain*d.Bias[2]
+	for x, p := range row {
+		u := (float32(x)+0.5)*perColumn - 1
+		row[x] = float32(math.Sqrt(float64(clampUnit(p*(constant+u*(linear+square*u)))))) * GammaKnots
+	}
+	for x, knot := range row {
+		k := int(knot)
+		row[x] = curve[k] + (curve[k+1]-curve[k])*(knot-float32(k))
+	}
+}
+
+// usualSide is the widest picture whose spare rows stay on the stack.
+const usualSide = 1024
+
 func (d *Draw) paint(im *Images, dst []float32) {
 	var curve [GammaKnots + 2]float32
 	for i := range curve {
-		curve[i] = float32(math.Pow(float64(i)/GammaKnots, 2*float64(d.Gamma)))
+		curve[i] = d.Floor + (1-d.Floor)*float32(math.Pow(float64(i)/GammaKnots, 2*float64(d.Gamma)))
 	}
 	source, host := view(d, im, im.Pixels, d.Image), view(d, im, im.Pixels, d.Host)
-	var mask warped[uint8]
-	if d.Graft > 0 {
-		mask = view(d, im, im.Masks, d.Image)
-	}
-	perColumn := 2 / float32(im.W)
+	spare := make([]float32, 0, 4*usualSide)
+	spare = append(spare, make([]float32, 4*im.W)...)
 	for y := range im.H {
-		v := (2*float32(y)+1)/float32(im.H) - 1
-		hasInk := d.Border > 0 || float32(y) >= d.Text[1] && float32(y) < d.Text[3]
-		for x := range im.W {
-			i := y*im.W + x
-			if hasInk && d.inked(x, y, im.W, im.H) {
-				dst[i] = d.Ink
-				continue
-			}
-			u := (float32(x)+0.5)*perColumn - 1
-			bias := 1 + u*(d.Bias[0]+d.Bias[2]*u+d.Bias[3]*v) + v*(d.Bias[1]+d.Bias[4]*v)
-			p := d.resolve(&source, float32(x), float32(y))
-			if d.Graft > 0 {
-				under := d.resolve(&host, float32(x), float32(y))
-				p = under + (p*d.Graft-under)*mask.at(float32(x), float32(y))/math.MaxUint8
-			}
-			knot := float32(math.Sqrt(float64(clampUnit(p*(d.Gain/math.MaxUint16)*bias)))) * GammaKnots
-			k := int(knot)
-			p = d.Floor + (1-d.Floor)*(curve[k]+(curve[k+1]-curve[k])*(knot-float32(k)))
+		row := dst[y*im.W:][:im.W]
+		if d.Graft > 0 {
+			mask := view(d, im, im.Masks, d.Image)
+			d.resolve(&host, row, 0, y, spare)
+			d.graft(&source, &mask, row, y, spare)
+		} else {
+			d.resolve(&source, row, 0, y, spare)
+		}
+		d.tone(row, (2*float32(y)+1)/float32(im.H)-1, &curve)
+		for x := 0; d.Noise != 0 && x < len(row); x++ {
 			// The difference of two uniform numbers has a variance of 1/6.
-			bits := Hash(uint32(d.Seed), uint32(i))
-			p += d.Noise * float32(int32(bits>>16)-int32(bits&0xffff)) * (2.4494897 / 65536)
-			dst[i] = clampUnit(math.Float32frombits(math.Float32bits(p) &^ (1 << 31)))
+			bits := Hash(uint32(d.Seed), uint32(y*im.W+x))
+			p := row[x] + d.Noise*(2.4494897/65536)*float32(int32(bits>>16)-int32(bits&0xffff))
+			row[x] = clampUnit(math.Float32frombits(math.Float32bits(p) &^ (1 << 31)))
+		}
+		hasInk := d.Border > 0 || float32(y) >= d.Text[1] && float32(y) < d.Text[3]
+		for x := 0; hasInk && x < len(row); x++ {
+			if d.inked(x, y, im.W, im.H) {
+				row[x] = d.Ink
+			}
 		}
 	}
 }
 
-// clampUnit avoids min and max, whose care for NaN and signed zero is slow.
+// clampUnit works on the bits, which keep the order of floats above zero, since a branch on a pixel is hard to predict.
 func clampUnit(p float32) float32 {
-	if p < 0 {
-		return 0
-	}
-	if p > 1 {
-		return 1
-	}
-	return p
+	return math.Float32frombits(uint32(min(max(int32(math.Float32bits(p)), 0), 0x3f800000)))
 }

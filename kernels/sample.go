@@ -125,9 +125,8 @@ func (s SampleMask) Render(d *Draw, dst []float32) {
 	stepX, stepY := float32(im.W)/float32(s.W*MaskTaps), float32(im.H)/float32(s.H*MaskTaps)
 	clear(dst)
 	for y := range s.H * MaskTaps {
-		for x := range s.W * MaskTaps {
-			inside := mask.at((float32(x)+0.5)*stepX-0.5, (float32(y)+0.5)*stepY-0.5)
-			dst[y/MaskTaps*s.W+x/MaskTaps] += inside / (math.MaxUint8 * MaskTaps * MaskTaps)
+		for x := range MaskTaps {
+			mask.add(dst[y/MaskTaps*s.W:][:s.W], (float32(x)+0.5)*stepX-0.5, MaskTaps*stepX, (float32(y)+0.5)*stepY-0.5, 1./(math.MaxUint8*MaskTaps*MaskTaps))
 		}
 	}
 }
