@@ -90,7 +90,7 @@ func Build(d Design, classes []string, seed uint64) (*Model, error) {
 	if b.err != nil {
 		return nil, fmt.Errorf("%s at %d pixels: %w", d.Arch, pre.Width, b.err)
 	}
-	return &Model{Graph: b.graph, Metadata: Metadata{Classes: classes, Preprocess: pre}}, nil
+	return &Model{Graph: b.graph, Classes: classes, Preprocess: pre}, nil
 }
 
 // Check reports numbers that are out of range, or that the architecture does not have.

@@ -77,8 +77,7 @@ func weightsIn(folder string) onnxfile.Source {
 		defer root.Close()
 		info, err := root.Stat(location)
 		if err != nil {
-			var detail *fs.PathError
-			if errors.As(err, &detail) {
+			if detail, ok := errors.AsType[*fs.PathError](err); ok {
 				err = detail.Err
 			}
 			return nil, fmt.Errorf("its file of weights %q must be in the model's folder: %w", location, err)

@@ -82,7 +82,7 @@ func (m *Model) Retarget(t Transfer, classes []string, seed uint64) (*Model, err
 	if whole {
 		keepRows(g.Nodes[g.Logits()], classes, old.Nodes[head[len(head)-1]], m.Classes)
 	}
-	adapted := &Model{Graph: g, Metadata: Metadata{Classes: classes, Preprocess: pre}}
+	adapted := &Model{Graph: g, Classes: classes, Preprocess: pre}
 	if err := adapted.Check(); err != nil {
 		return nil, err
 	}
@@ -235,11 +235,11 @@ func isWithin(layer, name string) bool {
 // modulePath undoes the way that PyTorch's older exporter repeats a container's name in its items'.
 func modulePath(name string) string {
 	parts := strings.Split(strings.Trim(name, "/"), "/")
-	path := ""
+	var path strings.Builder
 	for i, part := range parts {
 		if i+1 == len(parts) || !strings.HasPrefix(parts[i+1], part+".") {
-			path += part + "."
+			path.WriteString(part + ".")
 		}
 	}
-	return path
+	return path.String()
 }

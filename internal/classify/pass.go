@@ -64,7 +64,7 @@ func newReader(g *model.Graph, gates []model.Gate, backend kernels.Backend) (*re
 	for _, gate := range gates {
 		layer, _ := g.Find(gate.Layer)
 		h, w := g.Shape(layer).H/gate.Grid, g.Shape(layer).W/gate.Grid
-		average := kernels.Pool{Window: kernels.Window{H: h, W: w, StrideH: h, StrideW: w}, Average: true}
+		average := kernels.Pool{H: h, W: w, StrideH: h, StrideW: w, Average: true}
 		cells, err := extended.Add(model.Node{Name: "gate on " + gate.Layer, Op: average, In: []model.Value{layer}})
 		if err != nil {
 			return nil, err

@@ -127,7 +127,7 @@ func (c *Config) Set(key, value string) error {
 func recipe(arch string, fineTune bool) Config {
 	split := dataset.DefaultSplit()
 	c := Config{
-		Design: model.Design{Arch: arch}, Optimizer: "adam", Epochs: 30, Batch: 32, Schedule: "constant", Keep: "best", MaskWeight: 1,
+		Arch: arch, Optimizer: "adam", Epochs: 30, Batch: 32, Schedule: "constant", Keep: "best", MaskWeight: 1,
 		Split: string(dataset.ByPatient), Validation: split.Validation, Test: split.Test, Seed: 1,
 	}
 	switch {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"path/filepath"
 	"slices"
@@ -149,9 +150,7 @@ func (f Fitted) Publish(ctx context.Context, out Output, scores ...*evaluate.Sco
 		report.Fact{Name: "Network", Value: fmt.Sprintf("%d parameters, %.0f million multiply-adds", parameters, float64(multiplyAdds)/1e6)},
 		report.Fact{Name: "Training speed", Value: fmt.Sprintf("%.0f slices/s", f.History.Rate())})
 	extra := map[string]any{"train_slices_per_second": f.History.Rate(), "settings": f.Config.shareable(), "epochs": f.History}
-	for key, value := range run.Extra {
-		extra[key] = value
-	}
+	maps.Copy(extra, run.Extra)
 	run.Extra = extra
 	return evaluate.Write(ctx, out.Dir, run, scores...)
 }

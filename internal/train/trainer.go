@@ -84,7 +84,7 @@ func NewTrainer(m *model.Model, c Config, data Data, backend kernels.Backend) (*
 
 func newPass(backend kernels.Backend, slices, batch int) pass {
 	steps := (slices + batch - 1) / batch
-	return pass{loop: loop{backend: backend, steps: steps}, draws: make([]kernels.Draw, steps*batch)}
+	return pass{backend: backend, steps: steps, draws: make([]kernels.Draw, steps*batch)}
 }
 
 // forward adds the drawing of a batch and the network to a pass.

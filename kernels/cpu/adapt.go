@@ -14,7 +14,7 @@ type standIn struct {
 }
 
 func newStandIn(l *layout, t tensor) standIn {
-	s := standIn{tensor: tensor{Shape: t.Shape}}
+	s := standIn{Shape: t.Shape}
 	s.C = padded(t.C)
 	s.data = aligned(s.Len())
 	if t.grad != nil {
@@ -57,7 +57,7 @@ func newGrouped(l *layout, op kernels.Conv, at operands) kernels.Kernel {
 		return nil
 	}
 	own, groups, channels := at.params[0], op.Groups, at.in[0].C
-	full := tensor{Shape: kernels.Shape{N: op.H, H: op.W, W: channels, C: op.Filters}}
+	full := tensor{N: op.H, H: op.W, W: channels, C: op.Filters}
 	full.data = aligned(full.Len())
 	if own.grad != nil {
 		full.grad = aligned(full.Len())

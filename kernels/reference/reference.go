@@ -4,6 +4,7 @@ package reference
 
 import (
 	"fmt"
+	"slices"
 
 	"sulcus/kernels"
 )
@@ -126,8 +127,8 @@ func chain(links ...kernel) kernel {
 			}
 		},
 		backward: func() {
-			for i := len(links) - 1; i >= 0; i-- {
-				links[i].Backward()
+			for _, link := range slices.Backward(links) {
+				link.Backward()
 			}
 		},
 	}

@@ -14,7 +14,7 @@ func Read(data []byte, source Source) (*File, error) {
 	if len(data) > MaxBytes {
 		return nil, fmt.Errorf("the model has %d bytes, and the limit is %d", len(data), MaxBytes)
 	}
-	r := reader{File: File{Properties: map[string]string{}}, source: source}
+	r := reader{Properties: map[string]string{}, source: source}
 	for f := range r.fields(data) {
 		switch f.number {
 		case modelGraph:
