@@ -73,11 +73,10 @@ EMULATOR := $(CUDA_BUILD)/emulator
 EMULATOR_FLAGS := -std=c++23 -O2 -mfma -ffp-contract=off -fPIC -fno-strict-aliasing -U_FORTIFY_SOURCE -fcf-protection=none -Wall -Wextra -Werror
 EMULATOR_SOURCES := $(wildcard $(CUDA_DIR)/args.h $(CUDA_DIR)/src/* $(CUDA_DIR)/emulator/*.h)
 
-# The kernels are written for NVRTC, which lets them mix signs, and floats with the constants of args.h.
+# The kernels keep to C++20, the newest that NVRTC 12.1 takes.
 $(EMULATOR)/kernels%.o: $(CUDA_DIR)/emulator/kernels.cpp $(EMULATOR_SOURCES)
 	mkdir -p $(@D)
-	$(CXX) $(EMULATOR_FLAGS) -Wno-sign-compare -Wno-deprecated-enum-float-conversion \
-		-fsanitize=alignment,signed-integer-overflow -fsanitize-undefined-trap-on-error -DTENSOR_CORES=$* -c -o $@ $<
+	$(CXX) $(EMULATOR_FLAGS) -Wno-sign-compare -fsanitize=alignment,signed-integer-overflow -fsanitize-undefined-trap-on-error -DTENSOR_CORES=$* -c -o $@ $<
 
 $(EMULATOR)/libcuda.so.1: $(CUDA_DIR)/emulator/card.cpp $(CUDA_DIR)/emulator/driver.cpp $(EMULATOR)/kernels0.o $(EMULATOR)/kernels1.o | $(CUDA12)/installed
 	$(CXX) $(EMULATOR_FLAGS) -O3 -I$(call cuda_include,$(CUDA12)) -shared -Wl,-Bsymbolic -o $@ $^

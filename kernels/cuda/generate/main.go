@@ -43,7 +43,7 @@ func compile(options ...string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	failure := program.Compile(append(options, "--std=c++17", "--include-path=../src")...)
+	failure := program.Compile(append(options, "--std=c++20", "--include-path=../src")...)
 	messages, err := program.GetLog()
 	if messages = strings.Trim(messages, "\x00\n"); failure != nil || err != nil || messages != "" {
 		return "", fmt.Errorf("the kernels must compile without a warning:\n%s", messages)

@@ -42,7 +42,7 @@ DEVICE bool inked(const Draw& d, int x, int y, int w, int h) {
 
 DEVICE float clampUnit(float p) { return fminf(fmaxf(p, 0), 1); }
 
-DEVICE float gammaAt(const Draw& d, int knot) { return knot == 0 ? d.gamma == 0 : __powf(float(knot) / GAMMA_KNOTS, 2 * d.gamma); }
+DEVICE float gammaAt(const Draw& d, int knot) { return knot == 0 ? d.gamma == 0 : __powf(knot / float(GAMMA_KNOTS), 2 * d.gamma); }
 
 // grafted is the picture or, with a graft, the host with the picture's target blended in.
 DEVICE float grafted(const SampleArgs& a, const Draw& d, int x, int y) {
@@ -59,7 +59,7 @@ DEVICE float paint(const SampleArgs& a, const Draw& d, int x, int y) {
   if (inked(d, x, y, a.w.by, a.h)) return d.ink;
   const float u = (2.f * x + 1) / a.w.by - 1, v = (2.f * y + 1) / a.h - 1;
   const float bias = 1 + u * (d.bias[0] + d.bias[2] * u + d.bias[3] * v) + v * (d.bias[1] + d.bias[4] * v);
-  const float knot = sqrtf(clampUnit(grafted(a, d, x, y) * (d.gain / 65535) * bias)) * GAMMA_KNOTS;
+  const float knot = sqrtf(clampUnit(grafted(a, d, x, y) * (d.gain / 65535) * bias)) * float(GAMMA_KNOTS);
   const int k = int(knot);
   const float p = d.floor + (1 - d.floor) * (gammaAt(d, k) + (gammaAt(d, k + 1) - gammaAt(d, k)) * (knot - k));
   const unsigned bits = hash(unsigned(d.seed), y * a.w.by + x);
