@@ -19,8 +19,11 @@ func Decoy(scan model.Picture, side int, random *rand.Rand) model.Picture {
 	if random.IntN(2) == 0 {
 		f = d.lit(f)
 	}
-	if random.IntN(3) == 0 {
+	switch random.IntN(5) {
+	case 0:
 		f = d.onBlack(f)
+	case 1, 2:
+		f = d.cutOut(f)
 	}
 	grain, gamma := d.between(0, 0.04)*float64(random.IntN(2)), math.Exp(d.between(-0.5, 0.9))
 	out := model.Picture{Width: side, Height: side, Pix: make([]float32, side*side)}
@@ -175,5 +178,36 @@ func (d decoy) onBlack(f field) field {
 			level = f(x, y)
 		}
 		return level * min(max(16*depth, 0), 1)
+	}
+}
+
+// cutOut keeps a field inside the outline of a thing, made of a body and its limbs, which shows plainly against the black.
+func (d decoy) cutOut(f field) field {
+	type limb struct{ x, y, sin, cos, length, width, square, level float64 }
+	var limbs []limb
+	upright, lift, shade := d.IntN(2) == 0, d.between(0, 0.5), d.between(0, 0.8)
+	for n := range 1 + d.IntN(3)*d.IntN(5) {
+		l := limb{x: 0.5, y: 0.5, length: d.between(0.25, 0.5), square: float64(d.IntN(3) / 2), level: d.between(0.4, 1)}
+		if n > 0 {
+			from := limbs[d.IntN(n)]
+			along := d.between(-1, 1) * from.length
+			l.x, l.y, l.length = from.x+along*from.cos, from.y+along*from.sin, d.between(0.04, 0.3)
+		}
+		l.width = l.length * math.Exp(-d.between(0, 1)*d.between(0, 3.5))
+		if l.sin, l.cos = math.Sincos(math.Pi * d.Float64()); upright && n < 2 {
+			l.sin, l.cos = math.Round(l.sin*l.sin), 1-math.Round(l.sin*l.sin)
+		}
+		limbs = append(limbs, l)
+	}
+	cells := 4 + d.IntN(30)
+	edge, rough := d.noise(cells, cells), d.between(0, 1.5)*float64(d.IntN(2))
+	return func(x, y float64) float64 {
+		for _, l := range limbs {
+			u, v := ((x-l.x)*l.cos+(y-l.y)*l.sin)/l.length, ((y-l.y)*l.cos-(x-l.x)*l.sin)/l.width
+			if away := u*u + v*v - l.square*min(u*u, v*v); away < 2 && away < 1+rough*(edge(x, y)-0.5) {
+				return (f(x, y) + lift) * l.level * (1 - shade*min(away, 1))
+			}
+		}
+		return 0
 	}
 }
