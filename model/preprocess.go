@@ -48,7 +48,7 @@ func (p Preprocess) Fit(picture Picture, dst []float32) Frame {
 	if crop {
 		frame, low = frameHead(picture)
 	} else {
-		low, high = extremes(picture.Pix)
+		low, high = Extremes(picture.Pix)
 	}
 	Resample(picture, frame, low, Picture{p.Width, p.Height, dst})
 	if crop {
@@ -81,7 +81,8 @@ func (p Preprocess) FitMask(mask Picture, frame Frame, dst []uint8) {
 	}
 }
 
-func extremes(values []float32) (low, high float32) {
+// Extremes gives the lowest and highest of some values.
+func Extremes(values []float32) (low, high float32) {
 	low, high, done := extremeVectors(values)
 	for _, v := range values[done:] {
 		if v < low {
@@ -97,7 +98,7 @@ func extremes(values []float32) (low, high float32) {
 // quantile reads a histogram, linearly within a bin, so it changes smoothly with the values.
 func quantile(values []float32, share float64) float32 {
 	const bins = 1024
-	low, high := extremes(values)
+	low, high := Extremes(values)
 	scale := bins / (float64(high) - float64(low))
 	if math.IsInf(scale, 0) {
 		return low

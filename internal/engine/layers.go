@@ -30,7 +30,7 @@ func (l *look) layer(name string) (_ classify.Layer, err error) {
 // channel returns one channel of a layer stretched to 0–1, or nil if it is the same everywhere.
 func channel(layer classify.Layer, index int) []float32 {
 	values := layer.Values[index*layer.Width*layer.Height:][:layer.Width*layer.Height]
-	low, high := extremes(values)
+	low, high := model.Extremes(values)
 	if high == low {
 		return nil
 	}

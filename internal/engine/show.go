@@ -82,7 +82,7 @@ func (s *Shown) draw(slice *scan.Slice, heat *classify.Map, r Request) ([]byte, 
 }
 
 func (s *Shown) pack(grey, heat []float32) []byte {
-	s.Low, s.High = extremes(grey)
+	s.Low, s.High = model.Extremes(grey)
 	gain := 0.0
 	if s.High > s.Low {
 		gain = math.MaxUint16 / (float64(s.High) - float64(s.Low))
@@ -96,20 +96,7 @@ func (s *Shown) pack(grey, heat []float32) []byte {
 	return pixels
 }
 
-// extremes and toByte compare for themselves, as min and max of floats are calls in WebAssembly.
-func extremes(values []float32) (low, high float32) {
-	low, high = values[0], values[0]
-	for _, v := range values {
-		if v < low {
-			low = v
-		} else if v > high {
-			high = v
-		}
-	}
-	return low, high
-}
-
-// toByte takes 0–1 to 0–255.
+// toByte takes 0–1 to 0–255. It compares for itself, as min and max of floats are calls in WebAssembly.
 func toByte(share float32) byte {
 	switch {
 	case share >= 1:

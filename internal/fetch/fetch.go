@@ -5,6 +5,7 @@ package fetch
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -12,8 +13,6 @@ import (
 	"path/filepath"
 	"strings"
 	"time"
-
-	"github.com/gofrs/flock"
 
 	"sulcus/internal/progress"
 	"sulcus/internal/runfolder"
@@ -59,7 +58,7 @@ type File struct {
 }
 
 // Fetch puts an article's files in dir. It keeps those that are already there and sound, and overwrites nothing.
-func (c Client) Fetch(ctx context.Context, id int, dir string) (Article, error) {
+func (c Client) Fetch(ctx context.Context, id int, dir string) (_ Article, err error) {
 	article, err := c.article(ctx, id)
 	if err != nil {
 		return Article{}, err
@@ -67,13 +66,11 @@ func (c Client) Fetch(ctx context.Context, id int, dir string) (Article, error) 
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return Article{}, err
 	}
-	lock := flock.New(filepath.Join(dir, runfolder.LockFile))
-	if held, err := lock.TryLock(); err != nil {
-		return Article{}, fmt.Errorf("locking %s: %w", dir, err)
-	} else if !held {
-		return Article{}, fmt.Errorf("another process is working in %s; wait for it, or choose another folder", dir)
+	release, err := runfolder.Hold(dir)
+	if err != nil {
+		return Article{}, err
 	}
-	defer lock.Close()
+	defer func() { err = errors.Join(err, release()) }()
 	for _, file := range article.Files {
 		if err := c.download(ctx, file, filepath.Join(dir, file.Name)); err != nil {
 			return Article{}, err

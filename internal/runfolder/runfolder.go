@@ -21,6 +21,17 @@ import (
 // LockFile is held while a process works in a folder.
 const LockFile = ".lock"
 
+// Hold keeps other processes out of a folder until release is called.
+func Hold(dir string) (release func() error, err error) {
+	lock := flock.New(filepath.Join(dir, LockFile))
+	if held, err := lock.TryLock(); err != nil {
+		return nil, fmt.Errorf("locking %s: %w", dir, err)
+	} else if !held {
+		return nil, fmt.Errorf("another process is working in %s; wait for it, or choose another folder", dir)
+	}
+	return lock.Unlock, nil
+}
+
 // Lock makes dir if need be, and holds it until release is called. A folder that holds
 // anything but hidden files must hold the marker, a file that shows it to be this kind of run's.
 func Lock(dir, marker string) (release func() error, err error) {
@@ -35,11 +46,8 @@ func Lock(dir, marker string) (release func() error, err error) {
 	if visible >= 0 && !slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() == marker }) {
 		return nil, fmt.Errorf("%s already holds other files, such as %s; choose a new or empty folder", dir, entries[visible].Name())
 	}
-	lock := flock.New(filepath.Join(dir, LockFile))
-	if held, err := lock.TryLock(); err != nil {
-		return nil, fmt.Errorf("locking %s: %w", dir, err)
-	} else if !held {
-		return nil, fmt.Errorf("another process is working in %s; wait for it, or choose another folder", dir)
+	if release, err = Hold(dir); err != nil {
+		return nil, err
 	}
 	// No one else can be writing, so these are what a killed process left.
 	for _, e := range entries {
@@ -47,7 +55,7 @@ func Lock(dir, marker string) (release func() error, err error) {
 			_ = os.Remove(filepath.Join(dir, e.Name()))
 		}
 	}
-	return lock.Unlock, nil
+	return release, nil
 }
 
 // Changes describes how settings differ from what they were, or is empty. A setting that

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/samber/lo"
 	"github.com/suyashkumar/dicom/pkg/tag"
 
 	"sulcus/internal/codec"
@@ -158,9 +159,9 @@ func (d DICOM) Encode(elements Elements) []byte {
 	}
 	if d.Syntax == Deflated {
 		var packed bytes.Buffer
-		packer := must(flate.NewWriter(&packed, flate.BestSpeed))
-		must(packer.Write(body))
-		must(0, packer.Close())
+		packer := lo.Must(flate.NewWriter(&packed, flate.BestSpeed))
+		lo.Must(packer.Write(body))
+		lo.Must0(packer.Close())
 		body = packed.Bytes()
 	}
 	meta := DICOM{}.appendAll(nil, Elements{tag.MediaStorageSOPClassUID: elements[tag.SOPClassUID], tag.TransferSyntaxUID: cmp.Or(d.Syntax, Explicit)})
@@ -188,7 +189,7 @@ func (d DICOM) appendElement(out []byte, t tag.Tag, value any) []byte {
 	case int:
 		return d.appendElement(out, t, []uint16{uint16(v)})
 	case []uint16:
-		return d.appendValue(out, t, "US", must(binary.Append(nil, byteOrder(d.Syntax == BigEndian), v)), 0)
+		return d.appendValue(out, t, "US", lo.Must(binary.Append(nil, byteOrder(d.Syntax == BigEndian), v)), 0)
 	case []byte:
 		return d.appendValue(out, t, "OW", v, 0)
 	case string:

@@ -5,6 +5,8 @@ import (
 	"encoding/binary"
 	"math"
 	"slices"
+
+	"github.com/samber/lo"
 )
 
 // NIfTI says how to write a volume. The zero value is version 1, RAS, little-endian int16, with an sform.
@@ -85,13 +87,13 @@ func (n NIfTI) Bytes(v Volume) []byte {
 	}
 	file := make([]byte, length)
 	for at, value := range fields {
-		must(binary.Encode(file[at:], byteOrder(n.BigEndian), value))
+		lo.Must(binary.Encode(file[at:], byteOrder(n.BigEndian), value))
 	}
 	for i, value := range l.values {
 		l.values[i] = (value - n.Intercept) / cmp.Or(n.Slope, 1)
 	}
 	values := slices.Concat(l.values, make([]float64, n.Later*len(l.values)))
-	return must(binary.Append(file, byteOrder(n.BigEndian), kind.convert(values)))
+	return lo.Must(binary.Append(file, byteOrder(n.BigEndian), kind.convert(values)))
 }
 
 // quaternionOf returns qfac, and the b, c and d of a matrix of quarter turns and mirrors.

@@ -11,6 +11,8 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
+
+	"github.com/samber/lo"
 )
 
 // A File is a name, which may hold slashes, and its bytes.
@@ -43,9 +45,9 @@ func ZipWith(method uint16, files ...File) []byte {
 	var out bytes.Buffer
 	archive := zip.NewWriter(&out)
 	for _, file := range files {
-		must(must(archive.CreateHeader(&zip.FileHeader{Name: file.Name, Method: method})).Write(file.Data))
+		lo.Must(lo.Must(archive.CreateHeader(&zip.FileHeader{Name: file.Name, Method: method})).Write(file.Data))
 	}
-	must(0, archive.Close())
+	lo.Must0(archive.Close())
 	return out.Bytes()
 }
 
@@ -53,17 +55,9 @@ func ZipWith(method uint16, files ...File) []byte {
 func Gzip(data []byte) []byte {
 	var out bytes.Buffer
 	packer := gzip.NewWriter(&out)
-	must(packer.Write(data))
-	must(0, packer.Close())
+	lo.Must(packer.Write(data))
+	lo.Must0(packer.Close())
 	return out.Bytes()
-}
-
-// must is for writing to memory, which fails only on a mistake in the test.
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
 }
 
 // Head draws an oval with a bright spot off both its axes, so that no turn or mirror leaves it the same.

@@ -11,6 +11,7 @@ import (
 	"image/png"
 	"slices"
 
+	"github.com/samber/lo"
 	"github.com/suyashkumar/dicom/pkg/tag"
 	"golang.org/x/image/bmp"
 	"golang.org/x/image/tiff"
@@ -43,8 +44,8 @@ func Variants(slice *image.Gray) []Variant {
 	}
 	indexed := recoloured(image.NewPaletted(slice.Rect, reversed), slice, func(y uint8) color.Color { return color.Gray{y} })
 	var asTIFF, asBMP bytes.Buffer
-	must(0, tiff.Encode(&asTIFF, dim, &tiff.Options{Compression: tiff.Deflate}))
-	must(0, bmp.Encode(&asBMP, rgb))
+	lo.Must0(tiff.Encode(&asTIFF, dim, &tiff.Options{Compression: tiff.Deflate}))
+	lo.Must0(bmp.Encode(&asBMP, rgb))
 	exact := []File{
 		{"plain.png", PNG(slice)},
 		{"sixteen-bit.png", PNG(dim)},
@@ -89,7 +90,7 @@ func recoloured(to draw.Image, from *image.Gray, colour func(uint8) color.Color)
 // PNG encodes a picture.
 func PNG(picture image.Image) []byte {
 	var out bytes.Buffer
-	must(0, png.Encode(&out, picture))
+	lo.Must0(png.Encode(&out, picture))
 	return out.Bytes()
 }
 
@@ -108,7 +109,7 @@ func Exif(orientation int) []byte {
 // JPEG encodes a picture at the best quality, with an EXIF orientation unless that is 0.
 func JPEG(picture image.Image, orientation int) []byte {
 	var out bytes.Buffer
-	must(0, jpeg.Encode(&out, picture, &jpeg.Options{Quality: 100}))
+	lo.Must0(jpeg.Encode(&out, picture, &jpeg.Options{Quality: 100}))
 	if orientation == 0 {
 		return out.Bytes()
 	}
