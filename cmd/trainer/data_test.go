@@ -33,7 +33,7 @@ func TestEvaluateUsesARunsFingerprintsAndSparesItsFolder(t *testing.T) {
 	}
 	onnx, _ := assets.Model("phantom")
 	run := scantest.Write(t, scantest.File{Name: "model.onnx", Data: onnx},
-		scantest.File{Name: dataset.FingerprintFile, Data: lo.Must(set.Fingerprints([]int{0}).MarshalBinary())})
+		scantest.File{Name: dataset.FingerprintFile, Data: lo.Must(set.Seen([]int{0}).MarshalBinary())})
 	out := filepath.Join(t.TempDir(), "report")
 	args := []string{"evaluate", data, "--model", filepath.Join(run, "model.onnx"), "--out"}
 	for range 2 {

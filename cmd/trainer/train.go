@@ -31,7 +31,7 @@ func addTrainFlags(cmd *cobra.Command) *trainFlags {
 	f.StringVar(&t.output.Dir, "out", "", "`folder` for the model, its report and the checkpoints")
 	f.StringVar(&t.config, "config", "", "YAML `file` of settings, by these flags' names; flags override it")
 	t.settings.VisitAll(f.AddFlag)
-	f.StringArrayVar(&t.exclude, "exclude", nil, "leave out copies of the pictures in this `DATA`, such as an outside test set; may be repeated")
+	f.StringArrayVar(&t.exclude, "exclude", nil, "leave out the patients, and copies of the pictures, in this `DATA`, such as an outside test set; may be repeated")
 	f.BoolVar(&t.output.Fingerprints, "embed-fingerprints", false, "put the training slices' fingerprints in the model file; they show who was in the data")
 	addDeviceFlags(cmd, &t.device, &t.threads)
 	_ = cmd.MarkFlagRequired("out")
@@ -72,7 +72,7 @@ func (t *trainFlags) openData(cmd *cobra.Command, paths []string) (*dataset.Set,
 	if err != nil {
 		return nil, err
 	}
-	messages(cmd).Printf("Left out %d copies of excluded pictures.", len(set.Items)-len(kept.Items))
+	messages(cmd).Printf("Left out %d slices of excluded pictures and patients.", len(set.Items)-len(kept.Items))
 	return kept, nil
 }
 

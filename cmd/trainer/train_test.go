@@ -3,16 +3,19 @@ package main
 import (
 	"bufio"
 	"encoding/json"
+	"errors"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/samber/lo"
 
+	"sulcus/assets"
 	"sulcus/internal/scan/scantest"
 	"sulcus/model"
 )
@@ -49,6 +52,15 @@ func TestTrainEvaluateAndFineTune(t *testing.T) {
 	stdout, _ := trainer(t, 0, "evaluate", data, "--model", file, "--json")
 	contains(t, stdout, `"inflated_with_them"`)
 
+	onnx, _ := assets.Model("phantom")
+	stranger, child := filepath.Join(out, "stranger.onnx"), t.TempDir()
+	lo.Must0(os.WriteFile(stranger, onnx, 0o644))
+	stdout, _ = trainer(t, 0, "evaluate", data, "--model", stranger)
+	contains(t, stdout, "no fingerprints of its own")
+	trainer(t, 0, "train", data, "--out", child, "--device", "cpu", "--from", stranger, "--size", "32", "--epochs", "1")
+	stdout, _ = trainer(t, 0, "evaluate", data, "--model", filepath.Join(child, "model.onnx"))
+	contains(t, stdout, "trained before")
+
 	for _, kind := range []string{"five", "grades"} {
 		tuned := t.TempDir()
 		trainer(t, 0, "train", phantoms(t, "--kind", kind, "--patients", "16", "--seed", "7"), "--out", tuned, "--device", "cpu", "--from", file, "--lr", "0.003", "--augment", "0.3")
@@ -65,6 +77,7 @@ func TestFoldsAndTheSplitBySlice(t *testing.T) {
 	for _, text := range []string{stdout, string(lo.Must(os.ReadFile(filepath.Join(out, "report.html")))), string(lo.Must(json.Marshal(m.Card.Figures[0])))} {
 		contains(t, strings.ToLower(text), "inflated")
 	}
+	contains(t, lo.Must(model.Load(filepath.Join(out, "fold-2", "model.onnx"))).Card.Protocol, "Scored on 32 other slices", "inflated")
 	if got := metricsIn(t, out); !got.Inflated || len(got.Folds) != 3 {
 		t.Errorf("%+v", got)
 	}
@@ -123,6 +136,40 @@ func TestAManifestInAZipIsNotIgnored(t *testing.T) {
 	zip := scantest.Zip(scantest.File{Name: "labels.csv"}, scantest.File{Name: "glioma/1.png", Data: scantest.PNG(head("glioma"))})
 	_, stderr := trainer(t, 1, trainLine(filepath.Join(scantest.Write(t, scantest.File{Name: "set.zip", Data: zip}), "set.zip"), t.TempDir())...)
 	contains(t, stderr, "labels.csv is a manifest")
+}
+
+func TestManifestsThatWouldLeakOrMislead(t *testing.T) {
+	data := phantoms(t)
+	lines := strings.Split(strings.TrimSpace(string(lo.Must(os.ReadFile(filepath.Join(data, "labels.csv"))))), "\n")
+	// manifest takes every step'th row, and fills one more column.
+	manifest := func(name string, first, step int, column string, cell func(row int, image string) string) string {
+		text := "image,label,patient," + column + "\n"
+		for row := first + 1; row < len(lines); row += step {
+			cells := strings.Split(lines[row], ",")
+			image := filepath.Join(data, cells[0])
+			text += strings.Join([]string{image, cells[1], cells[2], cell(row, image)}, ",") + "\n"
+		}
+		path := filepath.Join(data, name)
+		lo.Must0(errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, []byte(text), 0o644)))
+		return path
+	}
+	none := func(int, string) string { return "" }
+	conflict := scantest.Write(t, scantest.File{Name: "no/copy.png", Data: lo.Must(os.ReadFile(filepath.Join(data, "images/phantom001_1.png")))})
+	for want, c := range map[string]struct {
+		status int
+		data   string
+		more   []string
+	}{
+		"Left out 12 slices":         {0, data, []string{"--exclude", manifest("outside.csv", 0, 25, "note", none)}},
+		"32 patient IDs in common":   {0, manifest("a/labels.csv", 0, 2, "note", none), []string{manifest("b/labels.csv", 1, 2, "note", none)}},
+		"1 picture with conflicting": {0, data, []string{conflict}},
+		`"split" is not used`:        {0, manifest("split.csv", 0, 1, "split", none), nil},
+		"the image and its mask":     {1, manifest("mask.csv", 0, 1, "mask", func(_ int, image string) string { return image }), nil},
+		"the same fold":              {1, manifest("fold.csv", 0, 1, "fold", func(row int, _ string) string { return strconv.Itoa(row % 3) }), []string{"--folds", "3"}},
+	} {
+		_, stderr := trainer(t, c.status, trainLine(c.data, t.TempDir(), append(c.more, "--epochs", "1")...)...)
+		contains(t, stderr, want)
+	}
 }
 
 func TestExcludedPicturesAreLeftOut(t *testing.T) {

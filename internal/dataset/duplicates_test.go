@@ -7,6 +7,7 @@ import (
 	"image/jpeg"
 	"math/rand/v2"
 	"path"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -130,16 +131,17 @@ func TestIDsAndLabelsOverruleAMereLikeness(t *testing.T) {
 }
 
 func TestStoredFingerprints(t *testing.T) {
-	prints := randomPrints(3, rand.New(rand.NewPCG(1, 1)))
-	data := lo.Must(prints.MarshalBinary())
-	var read Fingerprints
-	if err := read.UnmarshalBinary(data); err != nil || !slices.Equal(read, prints) {
+	seen := Seen{randomPrints(3, rand.New(rand.NewPCG(1, 1))), []Checksum{4, 1 << 63}, true, 5}
+	data := lo.Must(seen.MarshalBinary())
+	var read Seen
+	if err := read.UnmarshalBinary(data); err != nil || !reflect.DeepEqual(read, seen) {
 		t.Errorf("they do not survive storing: %v", err)
 	}
 	says(t, read.UnmarshalBinary(data[:len(data)-1]), "damaged")
 	says(t, read.UnmarshalBinary(data[:9]), "not a list")
-	data[len(fingerprintMagic)]++
-	says(t, read.UnmarshalBinary(data), "version 2")
+	says(t, read.UnmarshalBinary(data[:20]), "damaged")
+	data[len(seenMagic)]++
+	says(t, read.UnmarshalBinary(data), "version 3")
 }
 
 // clustered gives unnamed slices, of which a third are near-copies of some originals and the rest are unrelated.

@@ -35,6 +35,9 @@ func listManifest(a argument) (listing, error) {
 	if len(unused) > 0 && !slices.ContainsFunc(rows, func(r row) bool { return r.patient != "" }) {
 		found.notes = append(found.notes, fmt.Sprintf(`the manifest names no patients. If one of the columns %q does, call it "patient".`, unused))
 	}
+	if slices.ContainsFunc(unused, func(name string) bool { return heading(name) == "split" }) {
+		found.notes = append(found.notes, `the column "split" is not used, since Sulcus splits by patient itself. To keep that split, give each part a manifest of its own.`)
+	}
 	return found, err
 }
 
@@ -75,9 +78,11 @@ func (r row) entry(root string, files *finder) (entry, error) {
 		e.patient = absolute(root) + "\x00" + plainNumber(strings.Join(words(r.patient), " "))
 	}
 	if r.mask != "" {
-		mask, _, err := files.study(root, r.mask)
+		mask, maskPath, err := files.study(root, r.mask)
 		if err != nil {
 			return entry{}, err
+		} else if maskPath == path {
+			return entry{}, fmt.Errorf("%s is both the image and its mask", r.mask)
 		}
 		e.mask = mask.image
 	}

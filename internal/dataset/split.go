@@ -74,6 +74,10 @@ func (s *Set) Folds(k int, o SplitOptions) ([]Split, error) {
 		protocol.Notes = append(protocol.Notes, s.pinOwnFolds(groups, k)...)
 	}
 	folds := s.deal(groups, equalShares(k))
+	empty := slices.IndexFunc(folds, func(fold []group) bool { return len(fold) == 0 })
+	if empty >= 0 && slices.ContainsFunc(groups, func(g group) bool { return g.pinned > 0 }) {
+		return nil, fmt.Errorf("fold %d of %d is empty once each patient is kept in one fold: give all of a patient's rows the same fold, or remove that column", empty+1, k)
+	}
 	splits := make([]Split, k)
 	for f := range folds {
 		rest := allBut(folds, f)
@@ -130,25 +134,7 @@ func (s *Set) groupsToDeal(items []int, o SplitOptions) ([]group, Protocol, erro
 	if !s.fingerprinted {
 		return nil, Protocol{}, errors.New("a set must be prepared or fingerprinted before it is split by patient")
 	}
-	return s.gather(items, s.Groups(), o.Seed), Protocol{By: ByPatient, Notes: s.LeakNotes(items)}, nil
-}
-
-// LeakNotes names the sources in which some of the items have no patient ID.
-func (s *Set) LeakNotes(items []int) []string {
-	anonymous := make([]int, len(s.Sources))
-	for _, i := range items {
-		if s.Items[i].Patient == "" {
-			anonymous[s.Items[i].Source]++
-		}
-	}
-	var notes []string
-	for source, n := range anonymous {
-		if n > 0 {
-			notes = append(notes, fmt.Sprintf("%s has no patient IDs for %s. Duplicates count as one patient, but other slices of one person cannot be told apart, so patients may still leak.",
-				s.Sources[source].Name, plural(n, "slice")))
-		}
-	}
-	return notes
+	return s.gather(items, s.Groups(), o.Seed), Protocol{By: ByPatient, Notes: append(s.LeakNotes(items), s.conflictNotes()...)}, nil
 }
 
 // pinOwnFolds fixes each group to the fold that most of its slices name, in sources that have k folds.

@@ -88,8 +88,8 @@ func TestTrainingImagesAndTheirPatientsAreSetAside(t *testing.T) {
 		trained                []int
 		right, slices, related int
 		inflated               bool
-	}{{nil, 3, 4, 0, false}, {[]int{0}, 1, 2, 1, false}, {[]int{0, 2, 3}, 1, 1, 1, true}, {set.All(), 3, 4, 0, true}} {
-		scored.TrainedOn(set.Fingerprints(c.trained))
+	}{{[]int{0}, 1, 2, 1, false}, {[]int{0, 2, 3}, 1, 1, 1, true}, {set.All(), 3, 4, 0, true}} {
+		scored.TrainedOn(set.Seen(c.trained))
 		m := lo.Must(Measure(dataset.Protocol{}, scored))
 		counts(t, fmt.Sprint("accuracy without ", c.trained), m.BySlice, c.right, c.slices)
 		if m.Inflated != c.inflated || m.Trained.Images != len(c.trained) || m.Trained.Related != c.related {
@@ -97,6 +97,22 @@ func TestTrainingImagesAndTheirPatientsAreSetAside(t *testing.T) {
 		}
 		if c.slices < 4 {
 			counts(t, "accuracy with them", m.Trained.With.BySlice, 3, 4)
+		}
+	}
+}
+
+func TestOtherSlicesOfTrainingPatientsAreKnownByTheirIDs(t *testing.T) {
+	set := manifest(t, "glioma glioma a", "glioma glioma a", "glioma glioma b", "glioma pituitary c")
+	lo.Must0(set.Fingerprint(t.Context(), nil))
+	for _, c := range []struct {
+		scored          []int
+		slices, related int
+		inflated        bool
+	}{{[]int{2, 3}, 2, 0, false}, {[]int{1, 2, 3}, 2, 1, false}, {[]int{1}, 1, 1, true}} {
+		scored := lo.Must(Score(t.Context(), phantomPool(t), set, c.scored, nil))
+		scored.TrainedOn(set.Seen([]int{0}))
+		if m := lo.Must(Measure(dataset.Protocol{}, scored)); m.Slices != c.slices || m.Inflated != c.inflated || m.Trained.Images != 0 || m.Trained.Related != c.related {
+			t.Errorf("scoring %v: %d slices, inflated %v, %+v", c.scored, m.Slices, m.Inflated, m.Trained)
 		}
 	}
 }

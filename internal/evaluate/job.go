@@ -6,17 +6,13 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"io/fs"
 	"path/filepath"
-	"slices"
 
-	"sulcus/assets"
 	"sulcus/internal/classify"
 	"sulcus/internal/dataset"
 	"sulcus/internal/progress"
 	"sulcus/internal/report"
 	"sulcus/internal/runfolder"
-	"sulcus/model"
 )
 
 // markerFile records which model and data a folder's report is of.
@@ -46,8 +42,8 @@ func (j Job) Do(ctx context.Context) (_ *Metrics, err error) {
 	}
 	// Whatever can be refused is refused before the folder is claimed and the work begun.
 	_, err = newView(set.Classes, j.Pool.Model.Classes)
-	trained, printsErr := TrainingPrints(j.Pool.Model, j.Model)
-	if err = cmp.Or(err, printsErr); err != nil {
+	seen, seenErr := SeenBy(j.Pool.Model, j.Model)
+	if err = cmp.Or(err, seenErr); err != nil {
 		return nil, err
 	}
 	if j.Out != "" {
@@ -62,10 +58,10 @@ func (j Job) Do(ctx context.Context) (_ *Metrics, err error) {
 		return nil, err
 	}
 	var protocol dataset.Protocol
-	if len(trained) > 0 {
-		scored.TrainedOn(trained)
-	} else {
-		protocol.Notes = []string{"The model comes with no fingerprints of its training slices, so it may have seen these. Its card says what it was trained on."}
+	if scored.TrainedOn(seen); len(seen.Pictures) == 0 {
+		protocol.Notes = []string{"The model comes with no fingerprints of its own training slices, so it may have seen these. Its card says what it was trained on."}
+	} else if seen.Partial {
+		protocol.Notes = []string{TrainedBefore}
 	}
 	if j.Out == "" {
 		return Measure(protocol, scored)
@@ -80,21 +76,6 @@ func (j Job) Do(ctx context.Context) (_ *Metrics, err error) {
 		j.Log.Printf("Wrote %s.", filepath.Join(j.Out, ReportFile))
 	}
 	return metrics, err
-}
-
-// TrainingPrints finds the fingerprints of a model's training slices, in its file or else beside it. There may be none.
-func TrainingPrints(m *model.Model, name string) (prints dataset.Fingerprints, err error) {
-	if len(m.Fingerprints) > 0 {
-		if err := prints.UnmarshalBinary(m.Fingerprints); err != nil {
-			return nil, fmt.Errorf("%s: %w", name, err)
-		}
-	} else if !slices.Contains(assets.ModelNames(), name) {
-		prints, err = dataset.ReadFingerprints(filepath.Join(filepath.Dir(name), dataset.FingerprintFile))
-	}
-	if errors.Is(err, fs.ErrNotExist) {
-		err = nil
-	}
-	return prints, err
 }
 
 func (j Job) claim(set *dataset.Set) (release func() error, err error) {

@@ -31,7 +31,8 @@ type Metrics struct {
 	Planes  []Part `json:"planes,omitempty"`
 	Folds   []Part `json:"folds,omitempty"`
 
-	mistakes []mistake
+	mistakes  []mistake
+	anonymous bool // some slices have no patient ID
 }
 
 // A Part is the figures of some slices.
@@ -101,7 +102,7 @@ func Measure(protocol dataset.Protocol, scored ...*Scored) (*Metrics, error) {
 		m.Notes = append(m.Notes, set.LeakNotes(items)...)
 	}
 	rows = m.setAsideTrained(rows)
-	m.Part = measure("", rows)
+	m.Part, m.anonymous = measure("", rows), slices.ContainsFunc(rows, func(r row) bool { return r.data().Patient == "" })
 	if viewOf(rows).merged {
 		m.Notes = append(m.Notes, "The data or the model knows only tumour or none, so every type of tumour counts as one class.")
 	}
@@ -111,42 +112,6 @@ func Measure(protocol dataset.Protocol, scored ...*Scored) (*Metrics, error) {
 	m.Planes = partsBy(cut, func(r row) int { return int(r.plane) }, func(i int) string { return scan.Plane(i).String() })
 	m.mistakes = worstMistakes(rows)
 	return m, nil
-}
-
-// setAsideTrained leaves the slices of patients that the model never saw or, failing that, the least familiar ones.
-func (m *Metrics) setAsideTrained(rows []row) []row {
-	if rows[0].from.trained == nil {
-		return rows
-	}
-	var unseen []row
-	known := map[int]bool{}
-	for _, r := range rows {
-		if r.from.trained != nil && r.from.trained.Contains(&r.data().Fingerprint) {
-			known[r.patient] = true
-		} else {
-			unseen = append(unseen, r)
-		}
-	}
-	strangers := slices.DeleteFunc(slices.Clone(unseen), func(r row) bool { return known[r.patient] })
-	m.Trained = &Trained{Images: len(rows) - len(unseen), Related: len(unseen) - len(strangers)}
-	switch {
-	case m.Trained.Images == 0:
-		m.Notes = append(m.Notes, "None of these slices is a copy of one that the model was trained on.")
-		return rows
-	case len(unseen) == 0:
-		m.Inflated = true
-		m.Notes = append(m.Notes, "The model was trained on every one of these slices, so every figure is inflated.")
-		return rows
-	case len(strangers) == 0:
-		m.Inflated, strangers = true, unseen
-		m.Notes = append(m.Notes, fmt.Sprintf("The model was trained on %d of these %d slices, which are left out. The rest are of the same patients, so every figure is still inflated.",
-			m.Trained.Images, len(rows)))
-	default:
-		m.Notes = append(m.Notes, fmt.Sprintf("The model was trained on %d of these %d slices, and %d more are of the same patients. The figures leave both kinds out.",
-			m.Trained.Images, len(rows), m.Trained.Related))
-	}
-	m.Trained.With = new(measure("", rows))
-	return strangers
 }
 
 // partsBy measures the rows of each key, in the keys' order, unless all have the same.

@@ -176,7 +176,7 @@ func (m *Metrics) mistakesSection() report.Section {
 		})
 	}
 	text := fmt.Sprintf("Wrong labels come first, and cleared tumours first among them; %d at most are of one patient. Each link opens the slice beside "+
-		"its heat map and, in green, its outline. The pictures lie in the folder “%s”: leave that behind, and this report shows no scan.", mistakesPerPatient, mistakesFolder)
+		"its heat map and, in green, its outline. The pictures lie in the folder “%s”: leave that behind, and this report shows no scan. It still names these files.", mistakesPerPatient, mistakesFolder)
 	return report.Section{Title: "Worst mistakes", Blocks: []report.Block{report.Text(text), table}}
 }
 

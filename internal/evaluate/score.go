@@ -16,11 +16,11 @@ import (
 
 // Scored is one model's verdicts on some slices of a set.
 type Scored struct {
-	set      *dataset.Set
-	classes  []string // the model's
-	outcomes []outcome
-	studies  map[string]classify.Record // the summary of each volume
-	trained  *dataset.Index             // nil unless the model's training pictures are known
+	set       *dataset.Set
+	classes   []string // the model's
+	outcomes  []outcome
+	studies   map[string]classify.Record                  // the summary of each volume
+	recognise func(*dataset.Item) (picture, patient bool) // nil unless the model's training pictures are known
 }
 
 type outcome struct {
@@ -60,9 +60,6 @@ func Score(ctx context.Context, pool *classify.Pool, set *dataset.Set, items []i
 	}
 	return scored, nil
 }
-
-// TrainedOn tells which pictures the model has seen, so that they are kept out of the headline figures.
-func (s *Scored) TrainedOn(prints dataset.Fingerprints) { s.trained = dataset.NewIndex(prints) }
 
 type scorer struct {
 	pool     *classify.Pool

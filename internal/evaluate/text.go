@@ -37,11 +37,14 @@ func (m *Metrics) headlines() []headline {
 		}
 	}
 	add("Accuracy, every slice answered", "slices", m.BySlice)
-	if m.ByPatient.Total == m.Patients {
-		add("Accuracy by patient", "patients", m.ByPatient)
-	} else {
-		add("Accuracy by patient", "pairs of patient and class", m.ByPatient)
+	unit := "patients"
+	if m.ByPatient.Total != m.Patients {
+		unit = "pairs of patient and class"
 	}
+	if m.anonymous {
+		unit += ", counting each picture with no ID as a patient"
+	}
+	add("Accuracy by patient", unit, m.ByPatient)
 	add("Accuracy on the most confident 90%", "slices", m.Confident)
 	add("Slices answered", "slices", m.Coverage)
 	add("Accuracy when it answers", "slices", m.Answered)

@@ -9,6 +9,7 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/spf13/pflag"
@@ -93,11 +94,26 @@ func (c *Config) Flags() *pflag.FlagSet {
 
 	text(&c.Split, "split", "`unit` kept on one side: patient, or slice as the papers do, which inflates every figure (default patient)")
 	number(&c.Validation, "validation", "`share` of the slices for validation (default 0.15)")
-	number(&c.Test, "test", "`share` of the slices for the test (default 0.15)")
+	number(&c.Test, "test", "`share` of the slices for the test, unless --folds decides it (default 0.15)")
 	whole(&c.Folds, "folds", "score by `K`-fold cross-validation, then train on all folds")
 	whole(&c.Fold, "fold", "with --folds, train and score only the fold with this `number`, and keep its model")
 	f.Uint64Var(&c.Seed, "seed", c.Seed, "seed of the split, the first weights and the order of slices (default 1)")
+	f.VisitAll(func(flag *pflag.Flag) {
+		if strings.Contains(flag.Value.Type(), "int") {
+			flag.Value = decimal{flag.Value}
+		}
+	})
 	return f
+}
+
+// A decimal is a whole number that a leading zero does not make octal.
+type decimal struct{ pflag.Value }
+
+func (d decimal) Set(text string) error {
+	if n, err := strconv.ParseUint(text, 10, 64); err == nil {
+		text = strconv.FormatUint(n, 10)
+	}
+	return d.Value.Set(text)
 }
 
 // Settings lists every setting of the config.
@@ -180,7 +196,7 @@ func (c Config) check() error {
 		{"lr", c.Rate, 1e-12, 1e6}, {"momentum", c.Momentum, 0, 0.9999}, {"l2", c.L2, 0, 10}, {"weight-decay", c.WeightDecay, 0, 10},
 		{"dropout", c.Dropout, 0, 0.99}, {"warmup", c.Warmup, 0, 1}, {"smoothing", c.Smoothing, 0, 0.9}, {"balance", c.Balance, 0, 1},
 		{"mask-weight", c.MaskWeight, 0, 100}, {"average", c.Average, 0, 0.99999}, {"augment", c.Augment, 0, 2}, {"stop-at", c.StopAt, 0, 1},
-		{"validation", c.Validation, 0.01, 0.9}, {"folds", float64(c.Folds), 0, 100}, {"fold", float64(c.Fold), 0, float64(c.Folds)},
+		{"validation", c.Validation, 0.01, 0.9}, {"test", c.Test, 0, 0.98}, {"folds", float64(c.Folds), 0, 100}, {"fold", float64(c.Fold), 0, float64(cmp.Or(c.Folds, 100))},
 	} {
 		if math.IsNaN(r.value) || r.value < r.low || r.value > r.high {
 			problems = append(problems, fmt.Errorf("%s must be from %g to %g, not %g", r.name, r.low, r.high, r.value))
@@ -205,10 +221,15 @@ func (c Config) check() error {
 	}
 	if c.Folds == 1 {
 		problems = append(problems, errors.New("folds must be at least 2"))
+	} else if c.Folds == 0 && c.Fold > 0 {
+		problems = append(problems, errors.New("fold needs folds, to say how many there are"))
+	}
+	if len(problems) == 0 { // or a share out of range would be reported twice
+		problems = append(problems, c.SplitOptions().Check())
 	}
 	_, activationErr := model.ParseActivation(cmp.Or(c.Activation, "relu"))
 	_, augmentErr := c.augmenter()
-	return errors.Join(append(problems, c.Check(), activationErr, augmentErr, c.SplitOptions().Check())...)
+	return errors.Join(append(problems, c.Check(), activationErr, augmentErr)...)
 }
 
 // crossValidates reports whether the figures come from other models than the one that is kept.

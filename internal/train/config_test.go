@@ -15,6 +15,7 @@ func TestRecipesFollowTheChoices(t *testing.T) {
 		{Settings{"arch": "CNN5"}, Settings{"arch": "cnn5", "optimizer": "adam", "lr": "0.001", "dropout": "0.25", "augment": "0"}},
 		{Settings{"arch": "cnn5", "optimizer": "SGD", "dropout": "0"}, Settings{"lr": "0.01", "dropout": "0"}},
 		{Settings{"optimizer": "adam"}, Settings{"lr": "0.001", "weight-decay": "0"}},
+		{Settings{"seed": "010", "epochs": "020"}, Settings{"seed": "10", "epochs": "20"}},
 		{Settings{"from": "default"}, Settings{"arch": "", "lr": "0.0005"}},
 	} {
 		config := lo.Must(c.given.Resolve())
@@ -40,6 +41,8 @@ func TestWrongSettingsAreNamed(t *testing.T) {
 		"no augmentation":       {"augmentations": "gamma,mixup"},
 		"freeze needs from":     {"freeze": "2"},
 		"its own network":       {"from": "m.onnx", "arch": "cnn5"},
+		"fold needs folds":      {"fold": "2"},
+		"test must be from":     {"test": "20"},
 		"at least 2":            {"folds": "1"},
 	} {
 		if _, err := settings.Resolve(); err == nil || !strings.Contains(err.Error(), want) {
@@ -65,6 +68,7 @@ func TestConfigFiles(t *testing.T) {
 		"\n\nlr: fast\n":           "line 3: lr must be a number",
 		"\noptimizer: adam.\n":     "line 2: optimizer must be one of",
 		"lr:\n":                    "lr has no value",
+		"augmentations: []\n":      "augment: 0",
 		"lr: 1\nLR: 2\n":           "lr is set twice",
 		"card:\n  title: Mine\n":   "title",
 		"just some words\n":        "holds lines such as",

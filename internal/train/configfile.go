@@ -61,6 +61,9 @@ func settingText(key string, value ast.Node) (string, error) {
 	case *ast.NullNode:
 		return "", fmt.Errorf("%s has no value", key)
 	case *ast.SequenceNode:
+		if len(node.Values) == 0 {
+			return "", fmt.Errorf("%s is an empty list; for no augmentation, write \"augment: 0\"", key)
+		}
 		var items []string
 		err := yaml.NodeToValue(node, &items)
 		return strings.Join(items, ","), err

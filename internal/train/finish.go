@@ -92,7 +92,7 @@ func (f Fitted) Score(ctx context.Context, items []int, log *progress.Log) (*eva
 		return nil, err
 	}
 	scored, err := evaluate.Score(ctx, pool, f.Set, items, log)
-	if err == nil && len(inherited) > 0 {
+	if err == nil {
 		scored.TrainedOn(inherited)
 	}
 	return scored, err
@@ -129,9 +129,8 @@ func (f Fitted) Publish(ctx context.Context, out Output, scores ...*evaluate.Sco
 	if err != nil {
 		return nil, err
 	}
-	if f.Config.From != "" && len(inherited) == 0 {
-		run.Protocol.Notes = append(slices.Clone(run.Protocol.Notes),
-			"The network was trained before; if that was on any of these patients, the figures are inflated.")
+	if inherited.Partial {
+		run.Protocol.Notes = append(slices.Clone(run.Protocol.Notes), evaluate.TrainedBefore)
 	}
 	if run.Curves == nil {
 		run.Curves = []evaluate.Curve{f.History.Curve("")}
@@ -163,19 +162,23 @@ func (c Config) shareable() Settings {
 	return c.Settings()
 }
 
-func (f Fitted) save(dir string, inherited dataset.Fingerprints, embedFingerprints bool) error {
-	seen, err := slices.Concat(inherited, f.Set.Fingerprints(slices.Concat(f.Split.Train, f.Split.Validation))).MarshalBinary()
-	if err != nil {
-		return err
-	}
+func (f Fitted) save(dir string, inherited dataset.Seen, embedFingerprints bool) (err error) {
+	seen := inherited.And(f.Set.Seen(slices.Concat(f.Split.Train, f.Split.Validation)))
 	if embedFingerprints {
-		f.Model.Fingerprints = seen
+		if f.Model.Fingerprints, err = seen.MarshalBinary(); err != nil {
+			return err
+		}
 	}
 	file, err := f.Model.Encode()
 	if err != nil {
 		return err
 	}
-	if err := atomicfile.Write(filepath.Join(dir, dataset.FingerprintFile), seen); err != nil {
+	seen.Model = dataset.ChecksumOf(file)
+	record, err := seen.MarshalBinary()
+	if err != nil {
+		return err
+	}
+	if err := atomicfile.Write(filepath.Join(dir, dataset.FingerprintFile), record); err != nil {
 		return err
 	}
 	return atomicfile.Write(filepath.Join(dir, ModelFile), file)
@@ -193,7 +196,7 @@ func (f Fitted) card(card model.Card, protocol dataset.Protocol, metrics *evalua
 	}
 	card.Data = slices.Concat(card.Data, f.Model.Card.Data)
 	scoring := fmt.Sprintf("Scored on %d other slices, split by %s.", len(f.Split.Test), protocol.By)
-	if c.crossValidates() {
+	if len(f.Split.Test) == 0 && c.crossValidates() {
 		scoring = fmt.Sprintf("Scored by %d-fold cross-validation of the same recipe, split by %s.", c.Folds, protocol.By)
 	}
 	training := fmt.Sprintf("%s at %d pixels, trained on %d slices for %d epochs (%s, learning rate %g, batch %d) and calibrated on %d.",

@@ -188,6 +188,11 @@ func (r Run) assess(ctx context.Context, p *part, threads int) (err error) {
 	if err != nil {
 		return err
 	}
-	p.Model.Card.Name = p.name
+	metrics, err := evaluate.Measure(p.Split.Protocol, p.scored)
+	if err != nil {
+		return err
+	}
+	p.Model.Card = p.card(r.Output.Card, p.Split.Protocol, metrics)
+	p.Model.Card.Name += ", " + p.name
 	return p.save(p.dir, inherited, false)
 }

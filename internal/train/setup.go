@@ -30,15 +30,15 @@ func (c Config) source() (*model.Model, error) {
 }
 
 // inherited lists what the model to fine-tune is known to have seen.
-func (c Config) inherited() (dataset.Fingerprints, error) {
+func (c Config) inherited() (dataset.Seen, error) {
 	if c.From == "" {
-		return nil, nil
+		return dataset.Seen{}, nil
 	}
 	source, err := c.source()
 	if err != nil {
-		return nil, err
+		return dataset.Seen{}, err
 	}
-	return evaluate.TrainingPrints(source, c.From)
+	return evaluate.SeenBy(source, c.From)
 }
 
 // Inputs describes, for a run's folder, what a training depends on besides its settings.
