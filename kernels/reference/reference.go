@@ -4,7 +4,6 @@ package reference
 
 import (
 	"fmt"
-	"slices"
 
 	"sulcus/kernels"
 )
@@ -127,8 +126,8 @@ func chain(links ...kernel) kernel {
 			}
 		},
 		backward: func() {
-			for _, link := range slices.Backward(links) {
-				link.Backward()
+			for i := len(links) - 1; i >= 0; i-- { // slices.Backward would allocate here
+				links[i].Backward()
 			}
 		},
 	}
