@@ -38,6 +38,9 @@ const (
 	// as long as it withholds no more than mostWithheld of them.
 	wantedAccuracy = 0.98
 	mostWithheld   = 0.2
+	// mostCleared is the share of tumours that may be labelled no_tumor. Accuracy alone would
+	// let many easy healthy slices hide that error.
+	mostCleared = 0.01
 	// lowestLevel holds for any model: a label is at least twice as likely as not.
 	lowestLevel = 2.0 / 3
 	// highestLevel stops a model that is nearly always certain from doubting all else.
@@ -45,14 +48,18 @@ const (
 )
 
 // fitLevel gives the probability from which verdicts for some of the classes get a label.
-func fitLevel(readings []reading, temperature float64, covers func(class int) bool) float64 {
+// At most the share mostTaken of the other classes' slices may get one of those labels.
+func fitLevel(readings []reading, temperature, mostTaken float64, covers func(class int) bool) float64 {
 	type answer struct {
 		confidence float64
 		wrong      bool
 	}
 	var answers []answer
-	wrong := 0
+	wrong, others := 0, 0
 	for _, r := range readings {
+		if !covers(r.label) {
+			others++
+		}
 		p := classify.Softmax(r.logits, temperature)
 		if class := slices.Index(p, slices.Max(p)); class >= 0 && covers(class) {
 			answers = append(answers, answer{p[class], class != r.label})
@@ -64,7 +71,7 @@ func fitLevel(readings []reading, temperature float64, covers func(class int) bo
 	slices.SortFunc(answers, func(a, b answer) int { return cmp.Compare(a.confidence, b.confidence) })
 	level := lowestLevel
 	for i, a := range answers[:int(mostWithheld*float64(len(answers)))] {
-		if float64(wrong) <= (1-wantedAccuracy)*float64(len(answers)-i) {
+		if float64(wrong) <= (1-wantedAccuracy)*float64(len(answers)-i) && (mostTaken == 1 || float64(wrong) <= mostTaken*float64(others)) {
 			break
 		}
 		level = max(level, answers[i+1].confidence)
