@@ -8,6 +8,8 @@ import (
 	"math"
 	"slices"
 
+	"github.com/samber/lo"
+
 	"sulcus/internal/classify"
 	"sulcus/kernels"
 	"sulcus/model"
@@ -65,8 +67,9 @@ func Fit(m *model.Model, count int, slice func(i int) Slice, backend kernels.Bac
 	plain := slices.DeleteFunc(readings, func(r reading) bool { return r.altered })
 	a := &model.Abstention{Gates: gates, Temperature: fitTemperature(plain), MaxColour: math.Max(greyEnough, 1.5*quantile(colours, 0.99))}
 	clear := slices.Index(m.Classes, model.NoTumor)
-	a.Confidence = fitLevel(plain, a.Temperature, 1, func(class int) bool { return class != clear })
-	a.Clearance = fitLevel(plain, a.Temperature, mostCleared, func(class int) bool { return class == clear })
+	tumours := lo.CountBy(plain, func(r reading) bool { return r.label != clear })
+	a.Confidence = fitLevel(plain, a.Temperature, math.Inf(1), func(class int) bool { return class != clear })
+	a.Clearance = fitLevel(plain, a.Temperature, mostCleared*float64(tumours), func(class int) bool { return class == clear })
 	last := m.Graph.Nodes[m.Graph.Logits()]
 	if op, ok := last.Op.(kernels.Conv); !ok || op.Then != (kernels.Epilogue{}) {
 		return errors.New("only a model that ends in a dense layer can be calibrated")

@@ -35,7 +35,7 @@ func TestTheTemperatureUndoesOverconfidence(t *testing.T) {
 func TestTheLevelWithholdsNoMoreThanItMust(t *testing.T) {
 	all := func(int) bool { return true }
 	readings := overconfident(1)
-	level, withheld := fitLevel(readings, 1, 1, all), 0
+	level, withheld := fitLevel(readings, 1, math.Inf(1), all), 0
 	for _, r := range readings {
 		if slices.Max(classify.Softmax(r.logits, 1)) < level {
 			withheld++
@@ -45,10 +45,10 @@ func TestTheLevelWithholdsNoMoreThanItMust(t *testing.T) {
 		t.Errorf("a weak model withholds %d verdicts, below %g", withheld, level)
 	}
 	right := slices.Repeat([]reading{{logits: []float32{2, 0}}}, 100)
-	if level := fitLevel(right, 1, 1, all); level != lowestLevel {
+	if level := fitLevel(right, 1, math.Inf(1), all); level != lowestLevel {
 		t.Errorf("a model that is always right answers from %g", level)
 	}
-	if level := fitLevel(append(right, slices.Repeat([]reading{{logits: []float32{1, 0}, label: 1}}, 9)...), 1, 1, all); level < 0.73 {
+	if level := fitLevel(append(right, slices.Repeat([]reading{{logits: []float32{1, 0}, label: 1}}, 9)...), 1, math.Inf(1), all); level < 0.73 {
 		t.Errorf("mistakes at 0.731 leave the level at %g", level)
 	}
 }
@@ -58,7 +58,7 @@ func TestEasyHealthySlicesDoNotHideClearedTumours(t *testing.T) {
 		return slices.Repeat([]reading{{logits: []float32{0, forClear}, label: label}}, n)
 	}
 	readings, isClear := slices.Concat(some(1000, 1, 2), some(90, 0, -2), some(10, 0, 1)), func(class int) bool { return class == 1 }
-	if byAccuracy, level := fitLevel(readings, 1, 1, isClear), fitLevel(readings, 1, mostCleared, isClear); byAccuracy != lowestLevel || level < 0.73 {
+	if byAccuracy, level := fitLevel(readings, 1, math.Inf(1), isClear), fitLevel(readings, 1, mostCleared*100, isClear); byAccuracy != lowestLevel || level < 0.73 {
 		t.Errorf("a tenth of the tumours look clear at 0.731; the level is %g, and %g by accuracy alone", level, byAccuracy)
 	}
 }

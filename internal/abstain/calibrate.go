@@ -48,18 +48,15 @@ const (
 )
 
 // fitLevel gives the probability from which verdicts for some of the classes get a label.
-// At most the share mostTaken of the other classes' slices may get one of those labels.
-func fitLevel(readings []reading, temperature, mostTaken float64, covers func(class int) bool) float64 {
+// Within the bounds above, no more than mostWrong of those labels are wrong.
+func fitLevel(readings []reading, temperature, mostWrong float64, covers func(class int) bool) float64 {
 	type answer struct {
 		confidence float64
 		wrong      bool
 	}
 	var answers []answer
-	wrong, others := 0, 0
+	wrong := 0
 	for _, r := range readings {
-		if !covers(r.label) {
-			others++
-		}
 		p := classify.Softmax(r.logits, temperature)
 		if class := slices.Index(p, slices.Max(p)); class >= 0 && covers(class) {
 			answers = append(answers, answer{p[class], class != r.label})
@@ -71,7 +68,7 @@ func fitLevel(readings []reading, temperature, mostTaken float64, covers func(cl
 	slices.SortFunc(answers, func(a, b answer) int { return cmp.Compare(a.confidence, b.confidence) })
 	level := lowestLevel
 	for i, a := range answers[:int(mostWithheld*float64(len(answers)))] {
-		if float64(wrong) <= (1-wantedAccuracy)*float64(len(answers)-i) && (mostTaken == 1 || float64(wrong) <= mostTaken*float64(others)) {
+		if float64(wrong) <= min((1-wantedAccuracy)*float64(len(answers)-i), mostWrong) {
 			break
 		}
 		level = max(level, answers[i+1].confidence)

@@ -41,7 +41,7 @@ const TrainedBefore = "The network was trained before; if that was on any of the
 
 // TrainedOn tells what the model has seen, so that it is kept out of the headline figures.
 func (s *Scored) TrainedOn(seen dataset.Seen) {
-	if s.recognise = nil; len(seen.Pictures) > 0 {
+	if len(seen.Pictures) > 0 {
 		s.recognise = seen.Recogniser()
 	}
 }
